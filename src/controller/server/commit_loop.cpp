@@ -16,6 +16,7 @@ namespace {
 // Start times are by the wall clock, which may jump, so an alarm is never set further off than
 // this.
 constexpr Millis kLongestAlarm{1000};
+constexpr Millis kUnawaitedCommitDelay{10};
 
 // Such a failure can come at any point of an event. Every other is a refusal, which an event makes
 // before it changes anything.
@@ -128,16 +129,44 @@ bool CommitLoop::has_reply_for(const LinkPtr& link) const {
 void CommitLoop::commit_soon() {
     if (is_commit_posted_) return;
     is_commit_posted_ = true;
-    loop_.post([this] { commit_now(); });
+    loop_.post([this] { schedule_and_commit(Haste::if_awaited); });
 }
 
-void CommitLoop::commit_now() {
+void CommitLoop::commit_now() { schedule_and_commit(Haste::at_once); }
+
+// A Forget only lets an agent remove a claim, which holds nothing up.
+bool CommitLoop::is_commit_awaited() const {
+    const Effects& effects = state_->effects();
+    const auto is_forget = [](const auto& one) {
+        return std::holds_alternative<Forget>(one.second);
+    };
+    return !pending_.empty() || !std::ranges::all_of(effects.orders, is_forget) ||
+           !effects.changes.empty() || !effects.audit.empty() || !effects.mails.empty() ||
+           effects.has_notifications || has_work(*state_);
+}
+
+void CommitLoop::put_commit_off() {
+    if (is_commit_put_off_) return;
+    is_commit_put_off_ = true;
+    loop_.after(kUnawaitedCommitDelay, [this] {
+        is_commit_put_off_ = false;
+        if (has_uncommitted_work()) commit_now();
+    });
+}
+
+void CommitLoop::schedule_and_commit(Haste haste) {
     if (failed_rollback_) fail(*failed_rollback_);
     is_commit_posted_ = false;
     try {
         follow_clock();
         dispatch(*state_, loop_.clock().now());
         check_invariants();
+        if (haste == Haste::if_awaited && host_.store().has_changes() && !is_commit_awaited()) {
+            put_commit_off();
+            set_alarm();
+            return;
+        }
+
         if (host_.store().has_changes()) state_->store_clock();
         const bool has_news = !state_->effects().empty() || !pending_.empty();
         if (host_.store().has_changes()) {

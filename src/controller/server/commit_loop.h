@@ -5,7 +5,8 @@
 //   commit_now()                  schedule, commit and sync; only then send orders, replies, mail
 //
 // The commit is posted behind the events that are already waiting, so events that arrive together
-// share one scheduling pass and one sync.
+// share one scheduling pass and one sync. A commit that nobody waits for, such as that of a job's
+// end with no other job to start, is put off for a few milliseconds, to share the next one's sync.
 //
 // If the commit fails, or an event breaks off half way, memory is ahead of the disk. The loop then
 // rolls the store back and reads the State again, as after a crash. Nobody has been told anything
@@ -78,6 +79,10 @@ private:
     void follow_clock();
     void check_invariants() const;
     bool has_uncommitted_work();
+    enum class Haste : std::uint8_t { at_once, if_awaited };
+    void schedule_and_commit(Haste haste);
+    bool is_commit_awaited() const;
+    void put_commit_off();
     void commit_as_leader();
     void send_effects();
     void roll_back(const std::exception& problem);
@@ -95,6 +100,7 @@ private:
     int rollbacks_ = 0;
     std::optional<Error> failed_rollback_;
     bool is_commit_posted_ = false;
+    bool is_commit_put_off_ = false;
     bool is_alarm_set_ = false;
 };
 
