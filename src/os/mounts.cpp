@@ -1,13 +1,17 @@
 #include "os/mounts.h"
 
+#include <fcntl.h>
 #include <mntent.h>
+#include <unistd.h>
 
 #include <array>
+#include <cstdint>
 #include <cstdio>
 #include <memory>
 #include <utility>
 
 #include "base/paths.h"
+#include "os/fd.h"
 
 namespace berth {
 namespace {
@@ -28,6 +32,26 @@ std::vector<Mount> read_mount_table(const char* file) {
 }
 
 }  // namespace
+
+Fd open_on_root_file_system(const std::string& path) {
+    // openat2(2), which the oldest headers that berth is built with do not declare.
+    constexpr long kOpenat2 = 437;
+    constexpr std::uint64_t kResolveNoXdev = 0x01;
+    constexpr std::uint64_t kResolveNoSymlinks = 0x04;
+    struct OpenHow {
+        std::uint64_t flags;
+        std::uint64_t mode;
+        std::uint64_t resolve;
+    };
+
+    if (!path.starts_with('/')) return {};
+    const OpenHow how{.flags = O_PATH | O_CLOEXEC, .resolve = kResolveNoXdev | kResolveNoSymlinks};
+    return Fd(static_cast<int>(syscall(kOpenat2, AT_FDCWD, path.c_str(), &how, sizeof how)));
+}
+
+bool is_on_root_file_system(const std::string& path) {
+    return static_cast<bool>(open_on_root_file_system(path));
+}
 
 std::vector<Mount> present_mounts() {
     std::vector<Mount> mounts;

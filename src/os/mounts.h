@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "os/fd.h"
 
 namespace berth {
 
@@ -22,5 +23,12 @@ std::vector<Mount> present_mounts();
 Mount mount_holding(const std::string& path);
 // The mount points that /etc/fstab asks for at boot, with or without those marked `nofail`.
 Strings mounts_in_fstab(bool with_optional);
+
+// Whether the path exists, and is reached with no link and no other file system on the way. Asking
+// touches no other file system. Such a path can hang only if the whole host does, so it needs no
+// helper process. Always false before Linux 5.6.
+bool is_on_root_file_system(const std::string& path);
+// Opens such a path with O_PATH. Empty for any other.
+Fd open_on_root_file_system(const std::string& path);
 
 }  // namespace berth

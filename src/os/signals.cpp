@@ -36,9 +36,7 @@ int next_signal(const Fd& caught) {
 
 void reset_signals() {
     for (int number = 1; number < NSIG; ++number) set_disposition(number, SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, nullptr);
+    unblock_all_signals();
 }
 
 void ignore_signal(int number) { set_disposition(number, SIG_IGN); }
@@ -46,6 +44,12 @@ void ignore_signal(int number) { set_disposition(number, SIG_IGN); }
 bool is_ignored(int number) {
     struct sigaction present{};
     return sigaction(number, nullptr, &present) == 0 && present.sa_handler == SIG_IGN;
+}
+
+void unblock_all_signals() {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
 void block_all_signals() {

@@ -17,5 +17,6 @@ void ignore_signal(int number);
 bool is_ignored(int number);
 // For a helper inside a job, which must outlast the signals that are meant for the job.
 void block_all_signals();
+void unblock_all_signals();
 
 }  // namespace berth

@@ -176,12 +176,17 @@ void Agent::supervisor_reported(const Report& report, Instant now) {
     publish(found->second, report, now);
 }
 
-void Agent::supervisor_gone(AttemptId id, std::optional<Report> claim, Instant now) {
+bool Agent::has_final_report(AttemptId id) const {
     const auto found = attempts_.find(id);
-    if (found == attempts_.end()) return;
-    TrackedAttempt& attempt = found->second;
+    if (found == attempts_.end()) return true;
+    const TrackedAttempt& attempt = found->second;
     const Report& newest = attempt.waiting_end ? *attempt.waiting_end : attempt.report;
-    if (newest.outcome && !newest.stuck) return;
+    return newest.outcome && !newest.stuck;
+}
+
+void Agent::supervisor_gone(AttemptId id, std::optional<Report> claim, Instant now) {
+    if (has_final_report(id)) return;
+    TrackedAttempt& attempt = attempts_.at(id);
 
     if (claim && claim->outcome) {
         if (claim->stuck && machine_.kill_leftovers(*claim)) claim->stuck.reset();

@@ -46,6 +46,8 @@ public:
                               std::string boot_id = {});
     void ordered(const Order& order, Instant now);
     void supervisor_reported(const Report& report, Instant now);
+    // Whether the attempt's supervisor has said all that it will, or the attempt is forgotten.
+    bool has_final_report(AttemptId id) const;
     // `claim` is what the supervisor left in the spool. Without a claim, the job never ran.
     void supervisor_gone(AttemptId id, std::optional<Report> claim, Instant now);
     // `problem` is empty if the check passed.

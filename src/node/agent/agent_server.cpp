@@ -8,6 +8,7 @@ namespace berth::node {
 namespace {
 
 constexpr Millis kTick{1000};
+constexpr Millis kDiscardDelay{5};
 constexpr int kTicksPerSpoolRepair = 5;
 
 }  // namespace
@@ -100,6 +101,7 @@ void AgentServer::look_for_supervisor(AttemptId attempt) {
     if (contact.link) {
         supervisors_[attempt] = contact.link;
     } else if (contact.is_dead) {
+        if (agent_.has_final_report(attempt)) return;
         agent_.supervisor_gone(attempt, host_.spool().read_claim(attempt), now());
     } else {
         loop_.after(kTick, [attempt, this] { look_for_supervisor(attempt); });
@@ -123,7 +125,8 @@ bool AgentServer::kill_leftovers(const Report& last_known) {
 
 void AgentServer::discard(AttemptId attempt) {
     if (const auto link = supervisors_.extract(attempt)) link.mapped()->close();
-    host_.spool().discard(attempt);
+    // Removing files can take a write to the disk, and the next job's launch is often just behind.
+    loop_.after(kDiscardDelay, [attempt, this] { host_.spool().discard(attempt); });
 }
 
 void AgentServer::repair_spool(bool every_attempt) {

@@ -37,6 +37,13 @@ bool has_unified_memory_cgroups() {
     }
 }
 
+std::string encode_with_lost_mounts(const Launch& launch, Strings lost_mounts) {
+    if (lost_mounts.empty()) return encode(launch);
+    Launch completed = launch;
+    completed.lost_mounts = std::move(lost_mounts);
+    return encode(completed);
+}
+
 }  // namespace
 
 AgentDaemon::AgentDaemon(Home home, const std::string& node, Loop& loop)
@@ -62,6 +69,7 @@ void AgentDaemon::check_health() {
     recent_launches_ = 0;
     health_.tick();
     gpus_.tick();
+    supervisors_.tick();
     loop_.after(kHealthTick, [this] { check_health(); });
 }
 
@@ -110,23 +118,23 @@ void AgentDaemon::require_room_for_processes() {
 // supervisor exists that a later agent could not find.
 LinkPtr AgentDaemon::start_supervisor(const Launch& launch, LinkHandlers handlers) {
     require_room_for_processes();
-    Launch completed = launch;
-    completed.lost_mounts = mounts_.update();
+    const std::string encoded = encode_with_lost_mounts(launch, mounts_.update());
 
     const AttemptId attempt = attempt_of(launch.view.job);
-    const Fd listener = listen_at(spool_.socket(attempt));
+    const Assignment assignment{.launch = Fd(memfd_create("launch", MFD_CLOEXEC)),
+                                .listener = listen_at(spool_.socket(attempt))};
     spool_.link_entry(spool_.socket(attempt));
     Fd socket = connect_to(spool_.socket(attempt));
-    const Fd orders(memfd_create("launch", MFD_CLOEXEC));
-    if (!socket || !orders || !write_all(orders.get(), encode(completed)) ||
-        lseek(orders.get(), 0, SEEK_SET) != 0)
+    const int file = assignment.launch.get();
+    if (!socket || file < 0 || !write_all(file, encoded) || lseek(file, 0, SEEK_SET) != 0)
         fail_errno("prepare the job's supervisor");
 
-    const pid_t pid =
-        spawn({supervisor_program_, home_.root()},
-              {.descriptors = {{kLaunchFd, orders.get()}, {kListenerFd, listener.get()}},
-               .own_session = true});
-    if (!launch.node_allocation().gpus.empty()) gpus_.note_supervisor(attempt, pid);
+    const pid_t pid = supervisors_.assign(assignment, launch.view.submission->owner.uid);
+    if (launch.node_allocation().gpus.empty()) {
+        gpus_.forget_supervisor(pid);
+    } else {
+        gpus_.note_supervisor(attempt, pid);
+    }
     return loop_.open(std::move(socket), std::move(handlers), nullptr);
 }
 

@@ -13,6 +13,7 @@
 #include "node/agent/gpu_monitor.h"
 #include "node/agent/health.h"
 #include "node/agent/mount_history.h"
+#include "node/agent/supervisor_pool.h"
 #include "node/agent/tunnel_listener.h"
 #include "node/hardware/probe.h"
 #include "user_helpers/user_helpers.h"
@@ -57,6 +58,7 @@ private:
     bool has_unified_cgroups_ = false;  // for jobs
     Spool spool_;
     std::string supervisor_program_ = Installation().supervisor();
+    SupervisorPool supervisors_{supervisor_program_, home_.root()};
     ControllerDialer dialer_;
     HealthCheck health_;
     NodeRules rules_;

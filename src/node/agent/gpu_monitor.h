@@ -28,6 +28,8 @@ public:
     // Call this every second or so.
     void tick();
     void note_supervisor(AttemptId attempt, pid_t pid);
+    // For a supervisor that has gone on to a job with no GPUs.
+    void forget_supervisor(pid_t pid) { supervisors_.erase(pid); }
 
     const GpuAnswer& latest() const { return latest_; }
     // Whether the driver's figures for each process can be matched to jobs.

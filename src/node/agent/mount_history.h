@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/text.h"
+#include "os/fd.h"
 
 namespace berth::node {
 
@@ -14,7 +15,11 @@ public:
     Strings update();
 
 private:
+    bool have_mounts_changed();
+
     std::set<std::string> seen_;
+    Strings lost_;
+    Fd mount_table_;
 };
 
 }  // namespace berth::node

@@ -99,19 +99,21 @@ void drop_capabilities() {
 
 }  // namespace
 
-void enter_emulated_host(const Launch& launch, const std::string& own_tmp,
-                         const std::string& common_tmp) {
+void EmulatedHost::prepare(const Launch& launch) {
     const std::string& node = launch.node_allocation().node;
-    if (node == host_name() || has_nis_domain()) return;
-    const std::string hosts = hosts_file_for(launch);
+    if (has_namespaces_ || node == host_name() || has_nis_domain()) return;
 
     // Some kernels grant a user namespace and then refuse its use, and no process can leave one.
-    const pid_t trial =
-        fork_to_run("berth-trial", {}, [&] { return take_host_name(node, hosts) ? 0 : 1; });
-    const bool is_allowed = wait_for(trial).shell_code() == 0;
-    if (!is_allowed) return;
+    const pid_t trial = fork_to_run(
+        "berth-trial", {}, [&] { return take_host_name(node, hosts_file_for(launch)) ? 0 : 1; });
+    has_namespaces_ = wait_for(trial).shell_code() == 0;
+}
 
-    const bool is_named = take_host_name(node, hosts);
+void EmulatedHost::enter(const Launch& launch, const std::string& own_tmp,
+                         const std::string& common_tmp) const {
+    if (!has_namespaces_.value_or(false)) return;
+    const std::string& node = launch.node_allocation().node;
+    const bool is_named = take_host_name(node, hosts_file_for(launch));
     if (!is_named) fail_errno("take the host name", node);
     if (own_tmp != common_tmp) bind_folder(own_tmp, common_tmp);
     if (geteuid() != 0) drop_capabilities();

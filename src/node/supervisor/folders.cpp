@@ -12,6 +12,7 @@
 #include "node/supervisor/node_checks.h"
 #include "os/account.h"
 #include "os/files.h"
+#include "os/mounts.h"
 #include "protocol/wire/socket.h"
 
 namespace berth::node {
@@ -84,6 +85,23 @@ void remove_common_folder(const std::string& common, const User& owner, Millis t
     });
 }
 
+// Most jobs leave only their script and node files, and nothing in their temporary folder. Those go
+// with no helper process, since nothing here follows a link of the user's or can hang. Returns
+// whether both folders have gone.
+bool remove_unused_folders(const std::string& job_folder, const std::string& tmp_folder) {
+    // More than this shows that the job has put something of its own there.
+    constexpr off_t kLargestUnusedFolder = 4096;
+    const bool is_local = is_on_root_file_system(job_folder) && is_on_root_file_system(tmp_folder);
+    struct stat status{};
+    if (!is_local || !common_folder_of(tmp_folder).empty() ||
+        lstat(job_folder.c_str(), &status) != 0 || status.st_size > kLargestUnusedFolder)
+        return false;
+
+    for (const FolderEntry& entry : folder_entries(job_folder))
+        unlink(resolve_path(job_folder, entry.name).c_str());
+    return rmdir(job_folder.c_str()) == 0 && rmdir(tmp_folder.c_str()) == 0;
+}
+
 }  // namespace
 
 void make_job_folder(const std::string& folder, const Launch& launch) {
@@ -151,6 +169,8 @@ std::string output_folder_for(const Launch& launch, const Home& home) {
 }
 
 void remove_folders(const std::string& job_folder, const Traces& traces, Millis timeout) {
+    if (remove_unused_folders(job_folder, traces.tmp_folder)) return;
+
     const auto empty_job_folder = [&] {
         for (const auto& name : list_folder(job_folder))
             remove_stubborn(resolve_path(job_folder, name));

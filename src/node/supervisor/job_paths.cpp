@@ -169,14 +169,17 @@ std::optional<LaunchFault> find_path_fault(const Launch& launch, const Runtime& 
     Strings folders{runtime.folder};
     if (launch.part == 0 && !spec.session) {
         for (const auto& file : {runtime.output.path, runtime.error.path, runtime.input}) {
-            if (file.starts_with('/') && !is_among(parent_of(file), folders))
+            if (file.starts_with('/') && file != "/dev/null" && !is_among(parent_of(file), folders))
                 folders.push_back(parent_of(file));
         }
     }
 
     const PathExaminer examiner(launch, context);
     if (auto fault = examiner.examine_areas()) return fault;
-    // Nearly every launch needs only this one helper for all its folders.
+    // For another user's job, the helper also shows that the name service answers.
+    const bool is_own_job = launch.view.submission->owner.uid == geteuid();
+    if (is_own_job && std::ranges::all_of(folders, is_on_root_file_system)) return std::nullopt;
+    // Nearly every other launch needs only this one helper for all its folders.
     if (examiner.follow(folders).empty()) return std::nullopt;
 
     for (const auto& folder : folders) {

@@ -1,8 +1,11 @@
 #include "node/supervisor/local_job.h"
 
 #include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "os/clock.h"
@@ -11,11 +14,27 @@
 #include "steps/io/poller.h"
 
 namespace berth::node {
+namespace {
 
-LocalJob::LocalJob(Launch launch, Home home, Fd listener)
+std::chrono::microseconds duration_of(const timeval& time) {
+    return Seconds{time.tv_sec} + std::chrono::microseconds{time.tv_usec};
+}
+
+// Such as a removal that is still going on, or what an epilog has left running.
+bool has_living_children() {
+    for (;;) {
+        const pid_t child = waitpid(-1, nullptr, WNOHANG);
+        if (child <= 0) return child == 0;
+    }
+}
+
+}  // namespace
+
+LocalJob::LocalJob(Launch launch, Home home, Fd listener, EmulatedHost& emulated_host)
     : launch_(std::move(launch)),
       home_(std::move(home)),
       listener_(std::move(listener)),
+      emulated_host_(emulated_host),
       spool_(home_.spool(launch_.node_allocation().node),
              home_.spool_links(launch_.node_allocation().node)),
       attempt_(attempt_of(launch_.view.job)),
@@ -23,7 +42,7 @@ LocalJob::LocalJob(Launch launch, Home home, Fd listener)
       signals_(catch_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP})),
       supervisor_(launch_, spool_, *this, clock_) {}
 
-void LocalJob::run() {
+LocalJob::Afterwards LocalJob::run() {
     constexpr Seconds kSlowPreparation{1};
     const Stopwatch preparation;
     supervisor_.prepare();
@@ -33,6 +52,11 @@ void LocalJob::run() {
 
     while (!supervisor_.is_done()) wait_for_events();
     supervisor_.sync();
+
+    // What the next job's prolog leaves running must not come to this process.
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
+    const bool is_clean = !is_shutting_down_ && !has_living_children();
+    return is_clean ? Afterwards::take_another_job : Afterwards::exit;
 }
 
 void LocalJob::wait_for_events() {
@@ -48,7 +72,9 @@ void LocalJob::wait_for_events() {
     read_script();
     read_step_server();
     while (const int number = next_signal(signals_)) {
-        if (number != SIGCHLD) supervisor_.on_shutdown();
+        if (number == SIGCHLD) continue;
+        is_shutting_down_ = true;
+        supervisor_.on_shutdown();
     }
     reap();
     read_agent();
@@ -108,23 +134,33 @@ void LocalJob::read_step_server() {
 
 void LocalJob::reap() {
     if (supervisor_.has_finished()) return;
-    int status = 0;
-    pid_t child = waitpid(-1, &status, WNOHANG);
-    for (; child > 0; child = waitpid(-1, &status, WNOHANG)) {
-        if (child == step_server_pid_) {
-            read_step_server();
-            step_server_pid_ = 0;
-            // Turn the waiting client away, or a step server that cannot start is tried for ever.
-            if (step_socket_) accept_from(step_socket_);
+    for (;;) {
+        int status = 0;
+        rusage usage{};
+        const pid_t child = wait4(-1, &status, WNOHANG, &usage);
+        if (child <= 0) {
+            has_children_ = child == 0;
+            break;
         }
-        if (child == stage_out_pid_) supervisor_.on_stage_out_exit(ExitStatus::from_wait(status));
-        if (child == surroundings_.script_pid) {
-            read_script();
-            supervisor_.on_script_exit(ExitStatus::from_wait(status));
-        }
+        reaped_cpu_time_ += duration_of(usage.ru_utime) + duration_of(usage.ru_stime);
+        largest_reaped_kib_ = std::max<std::int64_t>(largest_reaped_kib_, usage.ru_maxrss);
+        on_child_exit(child, ExitStatus::from_wait(status));
     }
-    has_children_ = child == 0;
     supervisor_.check_processes();
+}
+
+void LocalJob::on_child_exit(pid_t child, ExitStatus status) {
+    if (child == step_server_pid_) {
+        read_step_server();
+        step_server_pid_ = 0;
+        // Turn the waiting client away, or a step server that cannot start is tried for ever.
+        if (step_socket_) accept_from(step_socket_);
+    }
+    if (child == stage_out_pid_) supervisor_.on_stage_out_exit(status);
+    if (child == surroundings_.script_pid) {
+        read_script();
+        supervisor_.on_script_exit(status);
+    }
 }
 
 }  // namespace berth::node

@@ -1,8 +1,8 @@
 // The berth-supervisor process: a job's real processes, folders and cgroups, and the loop that
 // turns what happens to them into the Supervisor's events.
 //
-// A path of the user's is touched only by a child that has become the user. So root never follows a
-// user's link, and a hung file system cannot hold up the time limit.
+// A path of the user's is followed only by a child that has become the user. So root never follows
+// a user's link, and a hung file system cannot hold up the time limit.
 #pragma once
 
 #include <sys/types.h>
@@ -11,8 +11,10 @@
 #include "dialects/common/runtime.h"
 #include "node/cgroups/job_cgroup.h"
 #include "node/cgroups/peak_memory.h"
+#include "node/supervisor/emulated_host.h"
 #include "node/supervisor/head_port.h"
 #include "node/supervisor/node_checks.h"
+#include "node/supervisor/start.h"
 #include "node/supervisor/supervisor.h"
 #include "os/system_clock.h"
 #include "protocol/wire/socket.h"
@@ -21,10 +23,13 @@ namespace berth::node {
 
 class LocalJob final : public JobHost {
 public:
+    // What this process may do once the job is over.
+    enum class Afterwards : std::uint8_t { exit, take_another_job };
+
     // Writes the claim. If that fails, nothing has run. Agents connect at `listener`.
-    LocalJob(Launch launch, Home home, Fd listener);
+    LocalJob(Launch launch, Home home, Fd listener, EmulatedHost& emulated_host);
     // Returns once the outcome is in the spool and the last process has gone.
-    void run();
+    Afterwards run();
 
     // local_job_host.cpp
     void send_to_agent(const Report& report) override;
@@ -65,6 +70,7 @@ public:
 private:
     const User& owner() const { return launch_.view.submission->owner; }
     CheckContext check_context() const;
+    StartContext start_context() const;
     void tell_as_owner(Millis timeout, const std::function<void()>& write) const;
     void start_script();
     void start_step_server();
@@ -77,10 +83,12 @@ private:
     void read_script();
     void read_step_server();
     void reap();
+    void on_child_exit(pid_t child, ExitStatus status);
 
     Launch launch_;
     Home home_;
     Fd listener_;
+    EmulatedHost& emulated_host_;
     Spool spool_;
     AttemptId attempt_;
     Surroundings surroundings_;
@@ -94,12 +102,17 @@ private:
     HeadPort head_port_;
     Fd watchdog_;
     Fd step_socket_;
+    std::vector<Fd> removed_folders_;
     Channel agent_;
     Channel script_;
     Channel step_server_;
     pid_t step_server_pid_ = 0;
     pid_t stage_out_pid_ = 0;
     bool has_children_ = true;  // as of the last reap()
+    bool is_shutting_down_ = false;
+    // Of the children that reap() has collected. The kernel's own totals include earlier jobs.
+    std::chrono::microseconds reaped_cpu_time_{0};
+    std::int64_t largest_reaped_kib_ = 0;
 };
 
 }  // namespace berth::node

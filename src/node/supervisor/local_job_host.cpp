@@ -19,6 +19,7 @@
 #include "node/supervisor/terminals.h"
 #include "os/account.h"
 #include "os/files.h"
+#include "os/mounts.h"
 #include "os/process.h"
 #include "os/process_tree.h"
 #include "protocol/codec/codec.h"
@@ -36,12 +37,6 @@ constexpr Seconds kRemovalTimeout{10};
 void lift_locked_memory_limit() {
     const rlimit none{RLIM_INFINITY, RLIM_INFINITY};
     if (setrlimit(RLIMIT_MEMLOCK, &none) != 0) set_soft_limit(RLIMIT_MEMLOCK, kNoLimit);
-}
-
-rusage usage_of_reaped_children() {
-    rusage usage{};
-    getrusage(RUSAGE_CHILDREN, &usage);
-    return usage;
 }
 
 void append_to(const LogFile& log, std::string_view text) {
@@ -65,6 +60,10 @@ CheckContext LocalJob::check_context() const {
     return {.spool = home_.spool(launch_.node_allocation().node),
             .rules = launch_.rules,
             .confinement = launch_.confinement};
+}
+
+StartContext LocalJob::start_context() const {
+    return {launch_, surroundings_, home_, cgroup_, own_tmp_folder_, emulated_host_};
 }
 
 std::optional<LaunchFault> LocalJob::check_owner() {
@@ -111,6 +110,7 @@ void LocalJob::create_workspace(std::optional<Traces>& traces) {
     launch_.payload.script = {};  // it is in the job's folder now, and may be large
     surroundings_.output_folder = output_folder_for(launch_, home_);
     const auto make_in_tmp = [&](const std::function<std::string()>& make) {
+        if (is_on_root_file_system(launch_.rules.tmp_folder)) return make();
         const auto work = [&](const BeginStep& begin) {
             begin(in_quotes(launch_.rules.tmp_folder), launch_.rules.contact_timeout);
             return make();
@@ -126,8 +126,11 @@ void LocalJob::create_workspace(std::optional<Traces>& traces) {
     }
 
     step_socket_ = make_step_socket(spool_.step_socket(attempt_), launch_);
-    if (!launch_.secret.empty()) write_file(spool_.secret(attempt_), launch_.secret);
-    spool_.link_entries(attempt_);
+    spool_.link_entry(spool_.step_socket(attempt_));
+    if (!launch_.secret.empty()) {
+        write_file(spool_.secret(attempt_), launch_.secret);
+        spool_.link_entry(spool_.secret(attempt_));
+    }
     if (launch_.part == 0) head_port_ = claim_head_port(attempt_.job);
     surroundings_.head_port = head_port_.number;
 
@@ -136,6 +139,7 @@ void LocalJob::create_workspace(std::optional<Traces>& traces) {
                    launch_.node_allocation(), launch_.confinement);
     surroundings_.sees_only_its_gpus = cgroup_.hides_other_gpus();
     made.cgroups = cgroup_.folders();
+    if (launch_.rules.emulate) emulated_host_.prepare(launch_);
 }
 
 bool LocalJob::limit_gpu_memory(const Counts& limits) {
@@ -167,9 +171,8 @@ void LocalJob::start_script() {
     if (child < 0) fail_errno("start the job");
     surroundings_.script_pid = child == 0 ? getpid() : child;
     if (child == 0) {
-        listener_ = {};
-        step_socket_ = {};
-        become_script({launch_, surroundings_, home_, cgroup_, own_tmp_folder_}, std::move(theirs));
+        close_descriptors_from(STDERR_FILENO + 1, {theirs.get()});
+        become_script(start_context(), std::move(theirs));
     }
     script_ = Channel(std::move(ours));
 }
@@ -178,8 +181,7 @@ void LocalJob::start_step_server() {
     auto ends = make_socket_pair();
     step_server_pid_ =
         fork_to_run(steps::kStepServerName, {step_socket_.get(), ends.second.get()}, [&]() -> int {
-            become_step_server({launch_, surroundings_, home_, cgroup_, own_tmp_folder_},
-                               step_socket_, std::move(ends.second));
+            become_step_server(start_context(), step_socket_, std::move(ends.second));
         });
     step_server_ = Channel(std::move(ends.first));
 }
@@ -206,7 +208,7 @@ void LocalJob::kill(bool spare_helpers) { kill_job(cgroup_, spare_helpers); }
 void LocalJob::suspend(bool suspended) { suspend_job(cgroup_, suspended); }
 
 void LocalJob::measure(Usage& usage) {
-    Millis cpu_time = cpu_time_of(usage_of_reaped_children());
+    Millis cpu_time = std::chrono::floor<Millis>(reaped_cpu_time_);
     std::int64_t resident = 0;
     const auto processes = descendants_of(getpid());
     for (const ProcessInfo& process : processes) {
@@ -245,9 +247,8 @@ ProcessTotals LocalJob::count_processes() {
 }
 
 Usage LocalJob::total_usage(const Usage& sampled) {
-    const rusage reaped = usage_of_reaped_children();
-    const Mib largest_process = (reaped.ru_maxrss + 1023) / 1024;
-    Usage total{.cpu_time = cpu_time_of(reaped),
+    const Mib largest_process = (largest_reaped_kib_ + 1023) / 1024;
+    Usage total{.cpu_time = std::chrono::floor<Millis>(reaped_cpu_time_),
                 .peak_memory = std::max(largest_process, sampled.peak_memory)};
     if (const auto reading = cgroup_.read_memory()) {
         peak_memory_.add(*reading);
@@ -301,7 +302,7 @@ void LocalJob::write_summary(const JobView& ended, const LogFile& log) {
 
 void LocalJob::start_stage_out(const Outcome& outcome, const Logs& logs) {
     stage_out_pid_ = fork_to_run("berth-stage-out", {}, [&] {
-        run_stage_out({launch_, surroundings_, home_, cgroup_, own_tmp_folder_}, outcome, logs);
+        run_stage_out(start_context(), outcome, logs);
         return 0;
     });
     has_children_ = true;
@@ -309,6 +310,10 @@ void LocalJob::start_stage_out(const Outcome& outcome, const Logs& logs) {
 
 void LocalJob::remove_workspace(const Traces& traces) {
     head_port_ = {};
+    // A folder's blocks are freed only when it is no longer open, which can take a write to the
+    // disk. So the job's outcome does not wait for that.
+    for (const std::string& folder : {surroundings_.job_folder, traces.tmp_folder})
+        removed_folders_.push_back(open_on_root_file_system(folder));
     remove_folders(surroundings_.job_folder, traces, kRemovalTimeout);
 }
 

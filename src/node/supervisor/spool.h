@@ -21,10 +21,6 @@
 
 namespace berth::node {
 
-// The descriptors that a supervisor is started with.
-constexpr int kLaunchFd = 3;
-constexpr int kListenerFd = 4;
-
 // Room for two paths, an outcome and the job's traces.
 constexpr std::size_t kClaimSize = 16384;
 

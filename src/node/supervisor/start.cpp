@@ -87,8 +87,8 @@ steps::JobEnvironment enter(const StartContext& context) {
         grant_areas(context.launch);
         group = requested_group(submission);
         if (context.launch.rules.emulate)
-            enter_emulated_host(context.launch, context.own_tmp_folder,
-                                context.surroundings.tmp_folder);
+            context.emulated_host.enter(context.launch, context.own_tmp_folder,
+                                        context.surroundings.tmp_folder);
         become(submission.owner, group);
     } catch (const Failure& failure) {
         throw NodesFault(failure.what());

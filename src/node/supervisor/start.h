@@ -6,6 +6,7 @@
 #include "config/layout/layout.h"
 #include "dialects/common/runtime.h"
 #include "node/cgroups/job_cgroup.h"
+#include "node/supervisor/emulated_host.h"
 #include "os/fd.h"
 
 namespace berth::node {
@@ -16,6 +17,7 @@ struct StartContext {
     const Home& home;
     const JobCgroup& cgroup;
     const std::string& own_tmp_folder;  // its random name marks the job's processes
+    const EmulatedHost& emulated_host;
 };
 
 // Each function becomes the user before it touches any path of the user's, so a hung file system
