@@ -81,7 +81,7 @@ docs: all
 	@scripts/make-reference
 
 bench: all
-	@scripts/setup test slurm
+	@scripts/setup test slurm bench
 	@cmake --preset default -DBERTH_TESTS=ON >/dev/null
 	@cmake --build --preset default --target scheduler-bench fill-state nvidia-ml
 	@build/tests/scheduler-bench
