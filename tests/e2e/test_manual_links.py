@@ -32,6 +32,7 @@ def anchors(page: Path) -> set[str]:
 def links(page: Path) -> list[tuple[Path, str]]:
     """The file and the anchor of each link that stays in the repository."""
     text = re.sub(r"`[^`\n]*`", "code", prose(page))
+    assert "]()" not in text, f"{page} has an empty link"
     targets = [link.partition("#") for link in re.findall(r"\]\(([^)]+)\)", text)]
     return [
         ((page.parent / path).resolve() if path else page, anchor)
