@@ -92,6 +92,7 @@ bench: all
 	@bench/watchers
 	@bench/agents
 	@bench/backlog
+	@bench/capacity
 	@bench/failover
 	@bench/requests
 	@bench/backups

@@ -1,5 +1,5 @@
 // fill-state DATABASE JOB COUNT: adds so many jobs like that one to a stopped cluster, from 500
-// users and with their own names, commands and time limits.
+// users and with their own names, commands and time limits. Each has that job's steps.
 //
 // fill-state --tasks DATABASE JOB COUNT: makes that finished job an array of so many tasks. The
 // last ends as the job did, and the others succeed.
@@ -16,6 +16,7 @@ namespace {
 void fill(Store& store, JobId model, int count) {
     const JobView view = store.family(model).at(0);
     const Payload payload = store.payload(model);
+    const auto steps = store.steps(model, view.job.attempt.number, 0, kMostRecordedSteps);
     Submission submission = *view.submission;
     Job job = view.job;
     const JobId last = store.last_id();
@@ -29,6 +30,7 @@ void fill(Store& store, JobId model, int count) {
         submission.spec.time_limit = std::chrono::minutes{10 + (id % 1000)};
         store.add(submission, payload, random_token());
         store.put(job);
+        for (const StepRecord& step : steps) store.put(id, job.attempt.number, step);
         if (id % 100'000 == 0) store.commit();
     }
     store.commit();

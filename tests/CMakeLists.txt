@@ -53,7 +53,8 @@ add_test(NAME end-to-end COMMAND ${PYTEST} --quiet --numprocesses=3
 set_tests_properties(end-to-end PROPERTIES ENVIRONMENT BERTH_BUILD=${PROJECT_BINARY_DIR})
 
 add_executable(scheduler-bench ../bench/scheduler.cpp)
-target_link_libraries(scheduler-bench PRIVATE berth_replay berth_config_site)
+target_link_libraries(scheduler-bench PRIVATE
+  berth_controller_core berth_controller_store berth_config_site)
 
 add_executable(packing-bench ../bench/packing.cpp)
 target_link_libraries(packing-bench PRIVATE berth_replay)

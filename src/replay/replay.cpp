@@ -135,8 +135,7 @@ private:
         std::erase_if(sampled_,
                       [&](JobId id) { return state_.job(id).state != JobState::pending; });
         if (sampled_.empty()) return;
-        const controller::Schedule& schedule = state_.schedule();
-        for (auto& place : controller::find_places(schedule, schedule.situation(now_), &sampled_))
+        for (auto& place : controller::find_places(state_.schedule(), now_, sampled_))
             runs_.at(place.job).place = std::move(place);
         sampled_.clear();
     }
@@ -186,7 +185,8 @@ private:
             }
             Run& run = runs_.at(job.id);
             run.started = now_;
-            run.gpus = static_cast<double>(gpu_thousandths_in(job.attempt.allocation)) / 1000;
+            const Allocation& allocation = state_.job(job.id).attempt.allocation;
+            run.gpus = static_cast<double>(gpu_thousandths_in(allocation)) / 1000;
             ends_.emplace(now_ + run.job->run, job.id);
         } else if (const auto* stop = std::get_if<Stop>(&order)) {
             const Run& run = runs_.at(stop->attempt.job);

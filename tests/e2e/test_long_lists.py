@@ -2,7 +2,7 @@
 
 import subprocess
 
-from harness import BUILD
+from harness import BUILD, wait_for
 
 
 def add_copies(lab, job, count):
@@ -39,9 +39,40 @@ def test_every_page_has_its_forecasts(lab):
     assert "N/A" not in starts
 
 
+def test_sacct_lists_the_steps_of_every_page(lab):
+    add_copies(lab, lab.out("sbatch --parsable --wait --wrap 'srun -J inner true'"), 700)
+    # With --duplicates the steps are asked for job by job, while the listing goes on.
+    for options in ("", "--duplicates"):
+        names = lab.out(f"sacct -a -nP -o jobname {options}").split()
+        assert names.count("inner") == 701
+
+
+def test_a_long_queue_is_forecast_whole_right_after_a_reservation(lab):
+    lab.run("sbatch --exclusive -t 60 --wrap 'sleep 3600'")
+    add_copies(lab, lab.out("sbatch --parsable --exclusive -t 5 --wrap true"), 12_000)
+    lab.run("berth reserve later --maintenance --from 2100-01-01T00:00 --for 1h")
+    assert "N/A" not in lab.out("squeue -h --start -j 12002 -o %S")
+    assert "to start at" in lab.run("sbatch --test-only --exclusive -t 5 --wrap true").stderr
+    assert lab.out("squeue -h -t PD -o %r").split().count("Resources") == 1
+
+
 def test_a_long_history_is_cut_short_only_when_everyone_is_asked_for(lab):
     add_copies(lab, lab.out("sbatch --parsable --wait -J first --wrap true"), 101_000)
     assert lab.out("sacct -a -nX -o jobid").count("\n") == 100_000
     assert lab.out("sacct -u 70002 -nX -o jobid").count("\n") == 202
     assert lab.out("sacct -a --name first,sweep-2 -nXP -o jobid").split() == ["1", "2"]
     assert lab.peak_mib() < 60
+
+
+def test_a_long_cancellation_goes_on_after_its_command_has_been_killed(lab):
+    add_copies(lab, lab.out("sbatch --parsable --hold --wrap true"), 20_000)
+
+    def has_job(number):
+        return lab.out(f"squeue -h -t PD -j {number} -o %i") != ""
+
+    command = lab.start("scancel --state=PENDING")
+    wait_for(lambda: not has_job(20_001), "the newest job to be cancelled")
+    command.kill()
+    command.wait()
+    wait_for(lambda: not has_job(1), "the oldest job to be cancelled")
+    assert lab.out("squeue -h") == ""

@@ -101,6 +101,7 @@ public:
     }
     History history(const JobRef& job) override { return ask(HistoryRequest{job}); }
     void add_steps(JobView& view) override {
+        if (!view.steps.empty()) return;  // they came with the listing
         StepsRequest request{.job = view.job.id, .attempt = view.job.attempt.number};
         for (bool has_more = view.job.attempt.steps.has_steps; has_more;) {
             StepPage page = ask(request);
@@ -260,7 +261,10 @@ private:
             auto answer = expect<Answer>(std::move(*reply));
             if constexpr (std::is_same_v<Answer, JobPage>) {
                 const bool is_last = !answer.more;
+                // More pages are on their way, so whatever `take` asks needs another connection.
+                Channel listing = std::exchange(channel_, {});
                 take(std::move(answer), is_first);
+                channel_ = std::move(listing);
                 if (is_last) return JobPage{};
                 give_up = Deadline(timeout_);
             } else {

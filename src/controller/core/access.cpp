@@ -123,11 +123,10 @@ JobView job_to_enter(State& state, const Caller& caller, const JobRef& ref) {
         fail(error_about(ref, code, problem, std::move(fix)));
     };
     // The last task of an array has the array's own id.
-    const auto exact = state.jobs().find(ref.id);
-    const bool is_exact =
-        exact != state.jobs().end() && exact->second.on_node() && exact->second.matches(ref);
+    const Job* exact = state.jobs().find(ref.id);
+    const bool is_exact = exact != nullptr && exact->on_node() && exact->matches(ref);
     const std::vector<JobView> found =
-        is_exact ? std::vector{state.view(exact->second)} : first_jobs(state, ref);
+        is_exact ? std::vector{state.view(*exact)} : first_jobs(state, ref);
     if (found.empty()) fail(no_such_job(ref));
     if (found.size() > 1)
         refuse(Code::usage, "is an array",
@@ -181,6 +180,7 @@ void hide_private_parts(const State& state, const Caller& caller, std::vector<Jo
         }
         view.submission = redacted;
         redact(view.job);
+        redact_steps(view.steps);
         view.restricted = true;
     }
 }

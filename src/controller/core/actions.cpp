@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "base/format.h"
 #include "controller/core/action_checks.h"
@@ -22,7 +23,9 @@
 namespace berth::controller {
 namespace {
 
-constexpr std::size_t kGroupsInStretch = 1000;
+constexpr std::size_t kJobsInStretch = 100;
+// Each stretch stores an array's record anew, so those for one array are made longer, not more.
+constexpr std::size_t kMostStretchesForArray = 50;
 constexpr std::size_t kMostRequeued = 10'000;
 
 struct VerbWords {
@@ -43,30 +46,61 @@ constexpr auto kVerbWords = std::to_array<VerbWords>({
     {"exempt", ""},
 });
 
+// Jobs may start between stretches, and one that is about to be cancelled must not take the place
+// of another, or be freed by its end. So a long cancellation takes waiting jobs before running
+// ones, and the newest of each kind first.
+bool needs_cancelling_in_order(Verb verb, std::size_t count) {
+    return verb == Verb::cancel && count > kJobsInStretch;
+}
+
+enum class Running : std::uint8_t { no, some_tasks, yes };
+
+Running is_running(const State& state, JobId id) {
+    if (state.on_nodes().contains(id)) return Running::yes;
+    const auto entry = state.entries().find(id);
+    const bool has_running_tasks =
+        entry != state.entries().end() && entry->second.tally.running > 0;
+    return has_running_tasks ? Running::some_tasks : Running::no;
+}
+
+// `groups` holds positions in `results`, and those of each group have the same id.
+void order_for_cancelling(const State& state, const std::vector<ActResult>& results,
+                          std::vector<std::vector<std::size_t>>& groups) {
+    const auto id_of = [&](const auto& group) { return results[group.front()].job.id; };
+    std::ranges::sort(groups, std::greater(), id_of);
+    const auto running = std::ranges::stable_partition(
+        groups, [&](const auto& group) { return is_running(state, id_of(group)) == Running::no; });
+    std::ranges::stable_partition(running, [&](const auto& group) {
+        return is_running(state, id_of(group)) != Running::yes;
+    });
+
+    // An array's tasks start in the order of their indices.
+    const auto first_task = [&](std::size_t position) {
+        const IndexSet& tasks = results[position].job.tasks;
+        return tasks.empty() ? -1 : tasks.first();
+    };
+    for (std::vector<std::size_t>& group : groups) {
+        if (group.size() > 1) std::ranges::stable_sort(group, std::greater(), first_task);
+    }
+}
+
 class Action {
 public:
-    Action(State& state, const Caller& caller, const ActRequest& request, Instant now)
+    Action(State& state, const Caller& caller, const ActRequest& request, Instant now,
+           std::int64_t& allowance)
         : state_(state),
           caller_(caller),
           request_(request),
           matcher_(request.filter),
           verb_(request.verb),
           checks_(state, caller, request.verb),
-          verbs_(state, caller, request, now) {}
+          verbs_(state, caller, request, now),
+          allowance_(allowance) {}
 
     // With no job named, only the caller's own jobs, unless the request asks for others'.
-    std::vector<JobRef> targets() const {
-        if (!request_.filter.jobs.empty()) return request_.filter.jobs;
+    bool is_target(const JobView& view) const {
         const bool own_only = !request_.everyones && request_.filter.users.empty();
-        std::set<JobId> submissions;
-        each_job(state_, request_.filter, [&](const JobView& view) {
-            if (applies(view.job) && (is_own(view) || !own_only) && passes_filter(view))
-                submissions.insert(view.job.submission);
-        });
-        std::vector<JobRef> refs;
-        refs.reserve(submissions.size());
-        for (const JobId id : submissions) refs.push_back({.id = id});
-        return refs;
+        return applies(view.job) && (is_own(view) || !own_only) && passes_filter(view);
     }
 
     // All the references have the same id.
@@ -360,17 +394,15 @@ private:
     VerbApplier verbs_;
     Target target_;
     Plan plan_;
-    // How many more times the request may come back to a job. It keeps the work linear when large
-    // references overlap.
-    std::int64_t allowance_ = 20'000;
+    std::int64_t& allowance_;  // the cursor's
 };
 
 }  // namespace
 
 void abandon_session(State& state, JobId id, Instant now) {
-    const auto found = state.jobs().find(id);
-    if (found == state.jobs().end() || found->second.state != JobState::pending) return;
-    cancel_pending(state, found->second, "its client had gone", now);
+    const Job* job = state.jobs().find(id);
+    if (job == nullptr || job->state != JobState::pending) return;
+    cancel_pending(state, *job, "its client had gone", now);
 }
 
 ActCursor::ActCursor(State& state, Caller caller, ActRequest request)
@@ -383,32 +415,90 @@ ActCursor::ActCursor(State& state, Caller caller, ActRequest request)
         fail(Code::unsupported, "this controller does not know that action");
 
     reply_.cluster = state.site().name;
-    std::map<JobId, std::size_t> group_of;
-    for (JobRef& ref : Action(state, caller_, request_, {}).targets()) {
-        const auto [group, is_new] = group_of.try_emplace(ref.id, groups_.size());
-        if (is_new) groups_.emplace_back();
-        groups_[group->second].push_back(reply_.results.size());
-        reply_.results.push_back({.job = std::move(ref)});
+    if (request_.filter.jobs.empty()) {
+        search_.emplace(state, request_.filter);
+    } else {
+        group_named_jobs(state);
     }
+}
 
-    // Jobs may start between stretches. So the newest are cancelled first, or each would take the
-    // place of an older job, or be freed by its end, only to be cancelled a moment later.
-    if (groups_.size() > kGroupsInStretch && request_.verb == Verb::cancel) {
-        std::ranges::sort(groups_, std::greater(),
-                          [&](const auto& group) { return reply_.results[group.front()].job.id; });
+void ActCursor::group_named_jobs(const State& state) {
+    std::vector<std::vector<std::size_t>> groups;
+    std::map<JobId, std::size_t> group_of;
+    reply_.results.reserve(request_.filter.jobs.size());
+    for (const JobRef& ref : request_.filter.jobs) {
+        const auto [group, is_new] = group_of.try_emplace(ref.id, groups.size());
+        if (is_new) groups.emplace_back();
+        groups[group->second].push_back(reply_.results.size());
+        reply_.results.push_back({.job = ref});
+    }
+    if (needs_cancelling_in_order(request_.verb, reply_.results.size()))
+        order_for_cancelling(state, reply_.results, groups);
+
+    for (const std::vector<std::size_t>& group : groups) {
+        const std::size_t length = std::max(kJobsInStretch, group.size() / kMostStretchesForArray);
+        for (std::span rest(group); !rest.empty();) {
+            const auto piece = rest.first(std::min(length, rest.size()));
+            groups_.emplace_back(piece.begin(), piece.end());
+            rest = rest.subspan(piece.size());
+        }
     }
 }
 
 bool ActCursor::go_on(State& state, Instant now) {
-    Action action(state, caller_, request_, now);
-    for (std::size_t done = 0; done < kGroupsInStretch && !groups_.empty(); ++done) {
+    if (search_) search(state);
+    if (search_) return true;
+
+    if (done_ < found_.size()) {
+        act_on_found(state, now);
+    } else {
+        act_on_groups(state, now);
+    }
+    return !groups_.empty() || done_ < found_.size();
+}
+
+void ActCursor::search(State& state) {
+    const Action action(state, caller_, request_, {}, allowance_);
+    const bool has_more = search_->go_on(state, [&](const JobView& view) {
+        const bool is_known = !found_.empty() && found_.back() == view.job.submission;
+        if (!is_known && action.is_target(view)) found_.push_back(view.job.submission);
+    });
+    if (has_more) return;
+
+    search_.reset();
+    reply_.results.reserve(found_.size());
+}
+
+void ActCursor::act_on_groups(State& state, Instant now) {
+    Action action(state, caller_, request_, now, allowance_);
+    for (std::size_t done = 0; done < kJobsInStretch && !groups_.empty();) {
         std::vector<ActResult*> results;
         for (const std::size_t position : groups_.front())
             results.push_back(&reply_.results[position]);
         groups_.pop_front();
         action.act_on(results);
+        done += results.size();
     }
-    return !groups_.empty();
+}
+
+void ActCursor::act_on_found(State& state, Instant now) {
+    // The results of a hundred thousand jobs take too long to set up in one piece.
+    constexpr std::size_t kResultsInStretch = 10'000;
+    const std::size_t results = std::min(found_.size(), reply_.results.size() + kResultsInStretch);
+    while (reply_.results.size() < results)
+        reply_.results.push_back({.job = {.id = found_[reply_.results.size()]}});
+    if (results < found_.size()) return;
+
+    Action action(state, caller_, request_, now, allowance_);
+    const bool is_in_order = needs_cancelling_in_order(request_.verb, found_.size());
+    for (const std::size_t end = std::min(done_ + kJobsInStretch, results); done_ < end; ++done_) {
+        const std::size_t position = is_in_order ? results - 1 - done_ : done_;
+        if (is_in_order && is_running(state, found_[position]) != Running::no) {
+            groups_.push_back({position});
+        } else {
+            action.act_on({&reply_.results[position]});
+        }
+    }
 }
 
 ActReply act(State& state, const Caller& caller, const ActRequest& request, Instant now) {

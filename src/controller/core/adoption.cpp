@@ -181,9 +181,9 @@ void take_over(State& state, const JobView& holder, Job job, Instant now) {
 }  // namespace
 
 std::string launch_record_of(const State& state, JobView launched) {
-    const auto current = state.jobs().find(launched.job.id);
-    if (current != state.jobs().end() && attempt_of(current->second) == attempt_of(launched.job))
-        launched.job.earlier_runs = current->second.earlier_runs;
+    const Job* current = state.jobs().find(launched.job.id);
+    if (current != nullptr && attempt_of(*current) == attempt_of(launched.job))
+        launched.job.earlier_runs = current->earlier_runs;
 
     // The dependency has been met, and the jobs that it names may be lost too.
     if (!launched.spec().dependency.empty()) {

@@ -299,8 +299,19 @@ void conclude(State& state, Job job, Instant now) {
         delay_next_try(state, job.submission, now);
 }
 
-// Does nothing while the node is out of contact. The part is launched when the node is back.
-void launch_part(State& state, Job& job, std::size_t part) {
+// What all the job's launches show of it. No node needs the parts. The allocation is added by
+// with_allocation() as they are sent, or a wide job's launches would each have a copy.
+JobView view_to_launch(const State& state, const Job& job) {
+    JobView view = state.view(job);
+    view.job.attempt.parts = std::vector<Part>();
+    view.job.attempt.allocation = Allocation();
+    view.job.earlier_runs.clear();
+    return view;
+}
+
+// Does nothing while the node is out of contact. The part is launched when the node is back. `view`
+// is filled in by the first call that needs it.
+void launch_part(State& state, Job& job, std::size_t part, std::optional<JobView>& view) {
     const std::string& node = job.attempt.allocation[part].node;
     const std::string* spool = state.spool_of(node);
     if (job.attempt.parts[part].stage != Stage::unsent || spool == nullptr) return;
@@ -308,11 +319,8 @@ void launch_part(State& state, Job& job, std::size_t part) {
     job.attempt.parts[part] = {
         .stage = Stage::launched, .spool = *spool, .lease = site.rules.lease};
 
-    JobView view = state.view(job);
-    // No node needs the parts, and a wide job's launches would each have a copy of them all.
-    view.job.attempt.parts = std::vector<Part>();
-    view.job.earlier_runs.clear();
-    Launch launch{.view = std::move(view),
+    if (!view) view = view_to_launch(state, job);
+    Launch launch{.view = *view,
                   .cluster = site.name,
                   .part = part,
                   .rules = site.rules,
@@ -325,12 +333,13 @@ void launch_part(State& state, Job& job, std::size_t part) {
 
 void launch_parts(State& state, Job& job) {
     const std::vector<Part>& parts = job.attempt.parts;
+    std::optional<JobView> view;
     bool others_are_ready = true;
     for (std::size_t part = 1; part < parts.size(); ++part) {
-        launch_part(state, job, part);
+        launch_part(state, job, part, view);
         if (parts[part].stage != Stage::ready) others_are_ready = false;
     }
-    if (others_are_ready) launch_part(state, job, 0);
+    if (others_are_ready) launch_part(state, job, 0, view);
 }
 
 void stop_parts(State& state, Job& job) {
@@ -368,6 +377,14 @@ void advance(State& state, Job job, Instant now) {
     } else {
         state.save(job);
     }
+}
+
+std::optional<JobView> with_allocation(const State& state, JobView launched) {
+    const Job* job = state.jobs().find(launched.job.id);
+    if (job == nullptr || !job->on_node() || attempt_of(*job) != attempt_of(launched.job))
+        return std::nullopt;
+    launched.job.attempt.allocation = job->attempt.allocation;
+    return launched;
 }
 
 void end_part(Job& job, std::size_t part, const Outcome& outcome) {

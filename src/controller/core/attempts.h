@@ -31,6 +31,9 @@ void cancel_pending(State& state, Job job, std::string why, Instant now, const s
 void adjust(State& state, Job job);
 void send_adjustment(State& state, const Job& job, const std::string& node);
 
+// Completes the view in a Launch order. Empty if the attempt is over already.
+std::optional<JobView> with_allocation(const State& state, JobView launched);
+
 Stop stop_order(const Job& job);
 bool is_being_requeued(const Job& job);
 // What the job holds on the nodes whose parts have not ended.

@@ -8,14 +8,16 @@
 #include <vector>
 
 #include "controller/core/access.h"
-#include "controller/core/forecast.h"
+#include "controller/core/explain_cursor.h"
 #include "controller/core/state.h"
 #include "protocol/messages/requests.h"
 
 namespace berth::controller {
 
 // submit.cpp
-Receipt submit(State& state, const Caller& caller, const SubmitRequest& request, Instant now);
+// A trial request queues nothing. Its receipt has no forecast yet, and `trial` is set to make one.
+Receipt submit(State& state, const Caller& caller, const SubmitRequest& request, Instant now,
+               std::optional<TrialForecast>* trial = nullptr);
 Preview preview(const State& state, const Caller& caller, const JobSpec& spec);
 // Bounds the memory that one user's jobs take. `submission` is new, or a change to an open entry.
 void refuse_if_crowding(const State& state, const std::shared_ptr<const Submission>& submission);
@@ -123,15 +125,6 @@ bool has_work(const State& state);
 // When dispatch() has work again even if no event comes.
 std::optional<Instant> next_wake(const State& state);
 
-// forecast.cpp
-// When and where a job that is not in the queue would start.
-std::optional<Forecast> forecast_for(State& state, const Submission& submission, Instant now);
-// An array is explained by a task that failed, or else by a task that waits.
-void keep_more_telling(std::optional<JobView>& chosen, JobView task);
-// With `known`, the task's place and start are taken from that, and no forecast is made.
-Explanation explain(State& state, const Caller& caller, const JobView& task, Instant now,
-                    const std::optional<QueuePlace>& known = {});
-
 // accounting.cpp
 // What the job's present run has held between the two times: one charge for each day and GPU model.
 std::vector<Charge> charges_for(const State& state, const Job& job, Instant from, Instant until);
@@ -157,6 +150,10 @@ History history_of(State& state, const JobRef& ref);
 // step_records.cpp
 // Stores the steps that the job's first node has reported.
 void store_steps(State& state, JobId id, const Report& report, Instant now);
+// Adds the job's steps to the view, unless they are too many for a listing.
+void add_steps_if_few(State& state, JobView& view);
+// Leaves out what only the job's owner and the operators may see.
+void redact_steps(std::vector<StepRecord>& steps);
 StepPage find_steps(State& state, const Caller& caller, const StepsRequest& request);
 
 // deadlines.cpp
@@ -174,7 +171,6 @@ TokenReply manage_tokens(State& state, const Caller& caller, const TokenRequest&
 Token find_token(State& state, std::string_view digest, Instant now);
 
 // owners.cpp
-std::set<uid_t> owners_of_entries(const State& state);
 // Holds the entry's pending jobs while their owner has no account, and releases them afterwards.
 void note_owners_account(State& state, JobId submission, bool has_account);
 // Adds the owner's groups that the site has come to name since the submission.

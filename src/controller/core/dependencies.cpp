@@ -101,8 +101,8 @@ public:
     }
 
     bool comes_back() {
-        const std::set<JobId>& same_name = state_.namesakes(start_.owner.uid, start_.spec.name);
-        const bool has_later_namesake = !same_name.empty() && *same_name.rbegin() > start_.id;
+        const IdSet& same_name = state_.namesakes(start_.owner.uid, start_.spec.name);
+        const bool has_later_namesake = !same_name.empty() && same_name.last() > start_.id;
         if (!state_.is_depended_on(start_.id) && followers_.empty() && !has_later_namesake) {
             bool names_itself = false;
             each_leaf(start_.spec.dependency, [&](const Condition& condition) {
@@ -134,7 +134,7 @@ private:
             has_come_back_ = true;
 
         JobId& reached_below = namesakes_reached_.try_emplace(name, lowest_).first->second;
-        const std::set<JobId>& same_name = state_.namesakes(name.first, name.second);
+        const IdSet& same_name = state_.namesakes(name.first, name.second);
         for (auto next = same_name.lower_bound(reached_below);
              next != same_name.end() && *next < waiting.id; ++next) {
             // The start may be listed under a name that it is giving up.

@@ -12,11 +12,14 @@
 namespace berth::controller {
 namespace {
 
-// After so many starts, dispatch() returns so that they are committed and commands are answered.
-constexpr int kMostStartsAtOnce = 200;
+// After so much work, dispatch() returns so that it is committed and commands are answered. A start
+// is one unit, and so is a pass over a thousand candidates.
+constexpr std::size_t kMostWorkAtOnce = 100;
+constexpr std::size_t kCandidatesInUnitOfWork = 1000;
+constexpr int kMostCancelledAtOnce = 200;
 
 void cancel_hopeless(State& state, Instant now) {
-    while (state.has_hopeless()) {
+    for (int done = 0; done < kMostCancelledAtOnce && state.has_hopeless(); ++done) {
         const Job& job = state.job(state.first_hopeless());
         const IndexSet tasks = state.entry(job.submission).hopeless_tasks(job).value_or(job.tasks);
         cancel_pending(state, state.split(job, tasks), "its dependency could never be met", now);
@@ -72,47 +75,64 @@ void start_task(State& state, scheduler::StartDecision decision, Instant now) {
     advance(state, std::move(job), now);
 }
 
-// Returns how many jobs the pass has started.
-int make_pass(State& state, Instant now) {
-    auto [plan, to_announce] = state.schedule().run_pass(now);
+// Returns the work that it has taken.
+std::size_t make_pass(State& state, Instant now) {
+    scheduler::Plan plan = state.schedule().run_pass(now);
     for (const scheduler::Eviction& eviction : plan.evictions)
         ask_to_give_way(state, eviction.victim, std::abs(eviction.for_job), now);
     for (scheduler::StartDecision& decision : plan.starts)
         start_task(state, std::move(decision), now);
-    for (const JobId id : to_announce) state.announce_wait(id);
-    return static_cast<int>(plan.starts.size());
+
+    const std::size_t candidates = state.schedule().backlog().candidates().size();
+    return plan.starts.size() + (candidates / kCandidatesInUnitOfWork);
+}
+
+// Returns the work that it has taken. If a stretch has not been enough, that is all that is
+// allowed.
+std::size_t make_round(State& state, Instant now) {
+    Schedule& schedule = state.schedule();
+    cancel_too_late(state, now);
+    cancel_hopeless(state, now);
+    state.open_start_times(now);
+    end_graces(state, now);
+    expire_reservations(state, now);
+
+    schedule.catch_up(now);
+    if (schedule.is_behind() || state.has_hopeless()) return kMostWorkAtOnce;
+
+    advance_reboots(state, now);
+    std::size_t work = 0;
+    if (schedule.needs_pass()) {
+        work = make_pass(state, now);
+        state.set_idle_news(true);
+    } else if (state.has_idle_news()) {
+        // Only now is it known which jobs are still waiting.
+        state.set_idle_news(false);
+        reclaim_idle_gpus(state, now);
+    }
+
+    for (const JobId id : schedule.take_to_announce()) state.announce_wait(id);
+    return schedule.has_any_to_announce() ? kMostWorkAtOnce : work;
 }
 
 }  // namespace
 
 void dispatch(State& state, Instant now) {
-    Schedule& schedule = state.schedule();
-    int started = 0;
+    state.store_changed_parts();
+    std::size_t work = 0;
     do {
-        cancel_too_late(state, now);
-        cancel_hopeless(state, now);
-        state.open_start_times(now);
-        end_graces(state, now);
-        expire_reservations(state, now);
-
-        schedule.catch_up(now);
-        advance_reboots(state, now);
-        if (schedule.needs_pass()) {
-            started += make_pass(state, now);
-            state.set_idle_news(true);
-        } else if (state.has_idle_news()) {
-            // Only now is it known which jobs are still waiting.
-            state.set_idle_news(false);
-            reclaim_idle_gpus(state, now);
-        }
-    } while (has_work(state) && started < kMostStartsAtOnce);
+        work += make_round(state, now);
+    } while (has_work(state) && work < kMostWorkAtOnce);
 
     state.save_firm_bookings();
-    for (const JobId id : schedule.take_unpacked()) state.pack(id);
+    for (const JobId id : state.schedule().take_unpacked()) state.pack(id);
+    state.drop_unpacked_jobs();
 }
 
 bool has_work(const State& state) {
-    return state.schedule().is_behind() || state.schedule().needs_pass() || state.has_hopeless() ||
+    const Schedule& schedule = state.schedule();
+    return schedule.is_behind() || schedule.needs_pass() || schedule.has_any_to_announce() ||
+           state.has_hopeless() || state.has_changed_parts() ||
            (state.has_idle_news() && !state.idle_jobs().empty());
 }
 

@@ -1,13 +1,14 @@
 // What the controller keeps in memory about a submission while it has unfinished jobs.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <set>
 #include <vector>
 
-#include <algorithm>
 #include "controller/core/dependency_progress.h"
+#include "controller/core/id_set.h"
 #include "controller/core/packed_submission.h"
 #include "controller/core/tally.h"
 #include "controller/core/task_index.h"
@@ -31,30 +32,34 @@ inline JobId backlog_id_of(const Job& job) { return job.own_request ? -job.id : 
 struct Entry {
     PackedSubmission submission;
     Tally tally;
-    std::set<JobId> unfinished;
+    int paused_tasks = 0;  // that are not held as well
+
+    IdSet unfinished;
     TaskIndex<JobId> by_task;  // the unfinished jobs of an array
     // The jobs that are pending, neither held nor paused, and have a task that no pairwise
     // condition holds back.
-    std::set<JobId> startable;
-    std::set<JobId> with_own_request;  // of the pending jobs
-    std::set<JobId> going_first;       // of the startable jobs
-    int paused_tasks = 0;              // that are not held as well
+    IdSet startable;
+    IdSet with_own_request;  // of the pending jobs
+    IdSet going_first;       // of the startable jobs
 
     std::unique_ptr<DependencyProgress> progress;  // null without a dependency
-    Truth dependency = Truth::yes;
-
     std::optional<Instant> opens_at;      // the start time, or the end of a condition's delay
     std::optional<Instant> latest_start;  // by the job's deadline
+    Instant last_start;                   // of a task; the other tasks count their age from it
+
+    Truth dependency = Truth::yes;
     bool too_early = false;
     bool is_ready = false;            // only resources and limits hold the next task back
     bool was_kept_back = false;       // so the entry's age restarts when it is next ready
-    Instant last_start;               // of a task; the other tasks count their age from it
     Wait announced = Wait::priority;  // the reason for waiting that watchers were last told
-    std::vector<Notification::Occasion> notified;  // since the controller last read its state
+    std::uint8_t notified = 0;  // a bit for each occasion, since the controller last read its state
 
     JobId id() const { return submission.outline().brief.id; }
+    static std::uint8_t bit_of(Notification::Occasion occasion) {
+        return static_cast<std::uint8_t>(1U << static_cast<unsigned>(occasion));
+    }
     bool has_notified(Notification::Occasion occasion) const {
-        return std::ranges::count(notified, occasion) > 0;
+        return (notified & bit_of(occasion)) != 0;
     }
     bool is_plain() const { return submission.outline().is_plain; }
     const JobSpec& spec() const { return submission->spec; }

@@ -89,21 +89,14 @@ void Schedule::revise_estimates() {
     }
 }
 
-std::optional<scheduler::Calendar> Schedule::likely_calendar(Instant now) const {
-    std::optional<scheduler::Calendar> likely;
-    const auto has_estimate = [](const Candidate& one) { return one.likely_run() < one.limit; };
-    if (std::ranges::any_of(backlog_.candidates(), has_estimate)) likely = calendar_;
-
-    for (const JobId id : state_.on_nodes()) {
-        const auto counted = counted_jobs_.find(id);
-        if (counted == counted_jobs_.end()) continue;
-        CountedJob job = counted->second;
-        job.until = likely_end(job, estimate_for(job.kind), now);
-        if (job.until == counted->second.until) continue;
-        if (!likely) likely = calendar_;
-        hold_in(*likely, id, job);
+std::vector<std::pair<JobId, Instant>> Schedule::likely_ends(Instant now) const {
+    std::vector<std::pair<JobId, Instant>> ends;
+    for (const auto& [id, job] : counted_jobs_) {
+        const Instant end = likely_end(job, estimate_for(job.kind), now);
+        if (end != job.until) ends.emplace_back(id, end);
     }
-    return likely;
+    std::ranges::sort(ends);
+    return ends;
 }
 
 }  // namespace berth::controller

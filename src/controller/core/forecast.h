@@ -2,49 +2,59 @@
 #pragma once
 
 #include "controller/core/access.h"
+#include "controller/core/place_finder.h"
 #include "controller/core/state.h"
-#include "controller/scheduler/forecast.h"
 
 namespace berth::controller {
 
 // forecast.cpp
-struct QueuePlace {
-    JobId job = 0;  // as the backlog knows it
-    int place = 0;
-    int queue_length = 0;
-    std::optional<Forecast> forecast;
-    std::optional<Instant> likely_start;
-};
-
-// The jobs that are in line, in the order of their turns. With `only`, the forecast goes no further
-// down the queue than those jobs need.
-std::vector<QueuePlace> find_places(const Schedule& schedule, const scheduler::Situation& situation,
-                                    const std::set<JobId>* only,
-                                    const scheduler::TakeSlot& take_slot = {});
 // Whether a job that waits for this reason has a place in the queue.
 bool is_in_line(Wait wait);
 // When the start time or the pause of a pending job is over; empty if it has neither.
 std::optional<Instant> opening_time(const Job& job, const Entry& entry);
 
-// Adds pending jobs' priorities, and the forecasts and reasons that a filter asks for, to each page
-// of one listing.
+// The id under which the backlog knows the job, which a listing may have read some events ago.
+JobId id_in_backlog(const State& state, const JobView& view);
+void put_in_place(JobView& view, const QueuePlace& place);
+
+// Adds pending jobs' priorities, and the forecasts and reasons that a filter asks for, to each
+// batch of one listing.
 class Forecaster {
 public:
     explicit Forecaster(const JobFilter& filter)
         : forecasts_(filter.forecast), explains_(filter.reasons) {}
 
-    void add(State& state, std::vector<JobView>& views, Instant now, bool is_last = true);
-    std::size_t weight() const { return places_.size() * sizeof(QueuePlace); }
+    // Does a stretch of the work. While it returns true, call it again with the same views.
+    bool go_on(State& state, std::vector<JobView>& views, Instant now, bool is_last);
+    // The same in one piece, for a listing with one batch.
+    void add(State& state, std::vector<JobView>& views, Instant now);
+    std::size_t weight() const { return finder_ ? finder_->weight() : 0; }
 
 private:
-    void add_places(const State& state, const scheduler::Situation& situation,
-                    std::vector<JobView>& page, bool is_last);
+    void add_priorities_and_reasons(State& state, std::vector<JobView>& views, Instant now);
+    bool go_on_with_places(State& state, std::vector<JobView>& views, Instant now, bool is_last);
 
     bool forecasts_;
     bool explains_;
     int explained_ = 0;
-    bool has_places_ = false;
-    std::vector<QueuePlace> places_;  // sorted by job; worked out for the first page that needs any
+    std::size_t described_ = 0;          // of the batch's views
+    std::optional<PlaceFinder> finder_;  // made for the first batch that needs any place
+};
+
+// When and where a job that is not in the queue would start.
+class TrialForecast {
+public:
+    explicit TrialForecast(std::shared_ptr<const Submission> submission)
+        : submission_(std::move(submission)) {}
+
+    // Returns whether there is more to do.
+    bool go_on(State& state, Instant now);
+    const std::optional<Forecast>& result() const { return result_; }
+
+private:
+    std::shared_ptr<const Submission> submission_;
+    std::optional<PlaceFinder> finder_;  // once it is known that the job would wait
+    std::optional<Forecast> result_;
 };
 
 // What the submission would get if a pass ran now. It takes the place of the waiting job that has
@@ -56,7 +66,25 @@ std::optional<Allocation> would_start(State& state, const Submission& submission
 void find_reasons(State& state, Explanation& explanation, Instant now);
 
 // remedies.cpp
-std::vector<Remedy> find_remedies(State& state, const Caller& caller, const Submission& submission,
-                                  Instant now);
+// Finds the smallest changes that would start a job now, a few trials at a time.
+class RemedyFinder {
+public:
+    explicit RemedyFinder(std::shared_ptr<const Submission> submission)
+        : submission_(std::move(submission)) {}
+
+    // Returns whether there is more to do. The schedule must have caught up, and the job be
+    // waiting.
+    bool go_on(State& state, const Caller& caller, Instant now);
+    std::vector<Remedy> take_remedies() { return std::move(remedies_); }
+
+    // Where the job would start under each change that has been tried, by the change's encoding.
+    using Trials = std::map<std::string, std::optional<Allocation>>;
+
+private:
+    std::shared_ptr<const Submission> submission_;
+    Trials trials_;
+    std::uint64_t generation_ = 0;  // the schedule's, at those trials
+    std::vector<Remedy> remedies_;
+};
 
 }  // namespace berth::controller

@@ -24,7 +24,11 @@ bool may_be_out_of_date(const State& state, const std::string& node) {
 }  // namespace
 
 void State::check_invariants() const {
-    for (const auto& [id, job] : jobs_) {
+    const std::vector<JobId> ids = jobs_.ids();
+    require(ids.size() == jobs_.size(), "the jobs", "the table counts its jobs");
+    Job spare;
+    for (const JobId id : ids) {
+        const Job& job = jobs_.peek(id, spare);
         require(id == job.id, id, "a job is kept under its own id");
         check_job(job);
     }
@@ -111,7 +115,8 @@ void State::check_entry(const Entry& entry) const {
         unclaimed = unclaimed.without(task.tasks);
     }
     const Tally& tally = entry.tally;
-    require(entry.startable == startable, id, "`startable` lists the jobs that may start");
+    require(std::ranges::equal(entry.startable, startable), id,
+            "`startable` lists the jobs that may start");
     require(entry.paused_tasks == paused_tasks, id, "the paused tasks are counted");
     require(tally.total == std::max(spec.array.size(), 1), id, "no task is lost or doubled");
     require(tally.total - tally.ended == unfinished.total && tally.running == unfinished.running &&
@@ -187,9 +192,12 @@ void State::check_indexes() const {
     for (const auto& [id, history] : histories_)
         require(on_nodes_.contains(id), id, "only jobs on nodes have a history in memory");
     for (const JobId id : hopeless_) require(jobs_.contains(id), id, "hopeless jobs exist");
-    for (const auto& [id, one] : jobs_)
-        require(!one.pause_until || pauses_.contains({*one.pause_until, id}), id,
-                "a pause will end");
+    for (const JobId id : with_changed_parts_)
+        require(on_nodes_.contains(id), id, "only jobs on nodes wait to be stored");
+    for (const JobId id : jobs_.ids()) {
+        const std::optional<Instant>& until = job(id).pause_until;
+        require(!until || pauses_.contains({*until, id}), id, "a pause will end");
+    }
     for (const auto& [at, id] : pauses_)
         require(jobs_.contains(id) && job(id).pause_until == at, id, "pauses are current");
     for (const auto& [at, id] : start_times_)
@@ -207,7 +215,7 @@ void State::check_indexes() const {
     std::map<uid_t, std::size_t> weights;
     for (const auto& [id, entry] : entries_)
         weights[entry.submission.outline().brief.owner.uid] += entry.submission.weight();
-    for (const auto& [id, job] : jobs_) weights[owner_of(job).uid] += weight_of(job);
+    for (const JobId id : jobs_.ids()) weights[owner_of(job(id)).uid] += weight_of(job(id));
     for (const auto& [user, weight] : weights_)
         require(weights[user] == weight, user,
                 "a user's weight is the sum of their entries' and jobs'");
@@ -215,6 +223,7 @@ void State::check_indexes() const {
 
 void State::check_nodes() const {
     for (const Node& node : nodes_) {
+        require(find_node(node.name) == &node, node.name, "a node is found by its name");
         require(node.online == spools_.contains(node.name), node.name, "online nodes have a spool");
         require(node.reboot.has_value() == nodes_to_reboot_.contains(node.name), node.name,
                 "nodes_to_reboot_ lists the nodes with a planned reboot");

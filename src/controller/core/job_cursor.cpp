@@ -18,8 +18,10 @@ constexpr std::size_t kBytesInUnitOfWork = 4096;
 std::size_t rough_size(const JobView& view) {
     const JobSpec& spec = view.spec();
     const std::size_t ranges = spec.array.ranges.size() + view.job.tasks.ranges.size();
+    std::size_t steps = 0;
+    for (const StepRecord& step : view.steps) steps += step.submit_line.size() + step.nodes.size();
     return (2 * spec.program.command.size()) + (16 * ranges) +
-           (64 * spec.dependency.operands.size()) + (256 * view.job.earlier_runs.size());
+           (64 * spec.dependency.operands.size()) + (256 * view.job.earlier_runs.size()) + steps;
 }
 
 bool passes(const JobView& view, const JobFilter& filter) {
@@ -62,8 +64,8 @@ void JobCursor::find_named(State& state) {
     const NamedJobs& asked = group.mapped();
 
     std::optional<JobRef> job;
-    if (const auto known = state.jobs().find(id); known != state.jobs().end()) {
-        job = known->second.ref();
+    if (state.jobs().contains(id)) {
+        job = state.jobs().peek(id, spare_).ref();
     } else if (const auto stored = state.ledger().job(id)) {
         job = stored->job.ref();
     }
@@ -149,13 +151,15 @@ void JobCursor::open_queued(const State& state, const Entry& entry, const VisitB
         if (filter_.brief && visit_brief && filter_.accounts.empty() && filter_.states.empty() &&
             !filter_.finished_since && !filter_.forecast && !filter_.reasons) {
             BriefJob brief = outline;
-            brief.wait = state.wait_of(state.job(outline.id), entry);
+            brief.wait = state.wait_of(state.jobs().peek(outline.id, spare_), entry);
             visit_brief(std::move(brief));
             return;
         }
     }
 
-    queued_.assign(entry.unfinished.begin(), entry.unfinished.end());
+    std::ranges::copy(entry.unfinished, std::back_inserter(queued_));
+    if (entry.by_task.empty()) return;
+
     std::ranges::sort(queued_, {}, [&](JobId id) { return state.job(id).tasks.first(); });
     for (const JobId id : queued_) {
         if (const Job& job = state.job(id); job.size() > 1) queued_sets_[id] = state.view(job);
@@ -166,13 +170,13 @@ void JobCursor::open_queued(const State& state, const Entry& entry, const VisitB
 void JobCursor::visit_next(State& state, const Visit& visit) {
     std::optional<JobView> view;
     if (!stored_) {
-        const auto job = state.jobs().find(queued_.front());
-        auto set = queued_sets_.extract(queued_.front());
+        const JobId id = queued_.front();
         queued_.pop_front();
-        if (set) {
+        if (auto set = queued_sets_.extract(id)) {
             view = std::move(set.mapped());
-        } else if (job != state.jobs().end() && matcher_.accepts(job->second.state)) {
-            view = state.view(job->second);
+        } else if (state.jobs().contains(id)) {
+            const Job& job = state.jobs().peek(id, spare_);
+            if (matcher_.accepts(job.state)) view = state.view(job);
         }
     } else if (stored_->needs_batch()) {
         work_ += stored_->read_batch(state);
@@ -183,7 +187,10 @@ void JobCursor::visit_next(State& state, const Visit& visit) {
     if (!view) return;
 
     work_ += 1 + static_cast<int>(rough_size(*view) / kBytesInUnitOfWork);
-    if (matcher_.accepts(*view)) visit(std::move(*view));
+    if (!matcher_.accepts(*view)) return;
+    if (filter_.with_steps) add_steps_if_few(state, *view);
+    work_ += static_cast<int>(view->steps.size());
+    visit(std::move(*view));
 }
 
 void each_job(State& state, const JobFilter& filter, const std::function<void(JobView)>& visit) {

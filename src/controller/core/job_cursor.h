@@ -61,6 +61,7 @@ private:
     std::map<JobId, JobView> queued_sets_;  // as they were at the start, since tasks may split off
     std::deque<JobId> queued_;              // its unfinished jobs that have yet to be visited
     std::optional<TaskReader> stored_;
+    Job spare_;  // for JobTable::peek()
 };
 
 }  // namespace berth::controller

@@ -1,6 +1,8 @@
 // What agents tell the controller. Any order may have been lost with a connection, so a node's
 // greeting is checked against the ledger and whatever is missing is sent again.
 #include <algorithm>
+#include <ranges>
+#include <span>
 
 #include "base/format.h"
 #include "controller/core/adoption.h"
@@ -121,8 +123,8 @@ void settle_missing_part(State& state, JobId id, const std::string& node, Instan
 
 // `later` has not been adopted after all, so the ledger's own attempt waits for it no longer.
 void settle_earlier_attempt(State& state, const std::string& node, AttemptId later, Instant now) {
-    const auto job = state.jobs().find(later.job);
-    if (job != state.jobs().end() && job->second.attempt.number < later.number)
+    const Job* job = state.jobs().find(later.job);
+    if (job != nullptr && job->attempt.number < later.number)
         settle_missing_part(state, later.job, node, now);
 }
 
@@ -160,8 +162,8 @@ void correct_start(Attempt& attempt, std::size_t part, const Outcome& outcome, c
     if (attempt.ending) attempt.ending->at = outcome.at;
 }
 
-void part_ended(State& state, Job job, std::size_t index, const Report& report, Blame blame,
-                Instant now) {
+void note_end_of_part(State& state, Job& job, std::size_t index, const Report& report, Blame blame,
+                      Instant now) {
     const std::string name = job.attempt.allocation[index].node;
     Outcome outcome = settle_launch(state, job, name, report, blame);
     // A node that finds no claim believes that the job never ran, but the claim was removed.
@@ -186,7 +188,35 @@ void part_ended(State& state, Job job, std::size_t index, const Report& report, 
         state.count_failed_launch(name);
     note_gpu_fault(state, job, index, outcome);
     end_part(job, index, outcome);
-    advance(state, std::move(job), now);
+}
+
+// advance() takes time in proportion to the job's nodes. So it is called only for the part that
+// begins the attempt's ending, and for the last.
+void part_ended(State& state, const Job& job, std::size_t index, const Report& report, Blame blame,
+                Instant now) {
+    const std::vector<Part>& parts = job.attempt.parts;
+    const auto is_other_stopping = [&](const Part& part) {
+        return part.stage == Stage::stopping && &part != &parts[index];
+    };
+    const auto note_end = [&](Job& changed) {
+        note_end_of_part(state, changed, index, report, blame, now);
+    };
+    if (index > 0 && std::ranges::any_of(std::views::reverse(parts), is_other_stopping)) {
+        state.change_parts(job.id, note_end);
+        return;
+    }
+
+    Job changed = job;
+    note_end(changed);
+    advance(state, std::move(changed), now);
+}
+
+// Likewise, only the last part to be ready advances the job.
+void part_ready(State& state, const Job& job, std::size_t index, Instant now) {
+    state.note_part_ready(job.id, index);
+    const auto others = std::span(job.attempt.parts).subspan(1);
+    const auto is_launched = [](const Part& part) { return part.stage == Stage::launched; };
+    if (std::ranges::none_of(std::views::reverse(others), is_launched)) advance(state, job, now);
 }
 
 void judge_activity(State& state, JobId id, std::size_t part, Instant now) {
@@ -222,21 +252,20 @@ void node_joined(State& state, const Hello& hello, Instant now) {
 }
 
 void node_reported(State& state, const std::string& node, const Report& report, Instant now) {
-    const auto found = state.jobs().find(report.attempt.job);
-    const bool is_current =
-        found != state.jobs().end() && attempt_of(found->second) == report.attempt;
-    const auto index = is_current ? found->second.open_part_on(node) : std::nullopt;
+    const Job* found = state.jobs().find(report.attempt.job);
+    const bool is_current = found != nullptr && attempt_of(*found) == report.attempt;
+    const auto index = is_current ? found->open_part_on(node) : std::nullopt;
     if (!index) {
         note_stray(state, node, report, now);
         return;
     }
 
-    const Blame blame = judge_launch(state, found->second, node, report);
+    const Blame blame = judge_launch(state, *found, node, report);
     if (blame == Blame::undecided) return;
     if (report.outcome)
         state.send(node, Forget{.attempt = report.attempt, .is_nodes_fault = blame == Blame::node});
 
-    const Job& job = found->second;
+    const Job& job = *found;
     if (*index == 0 && !report.steps.empty()) store_steps(state, job.id, report, now);
     state.note_usage(job.id, *index, report, now);
     if (report.ready) {
@@ -249,9 +278,7 @@ void node_reported(State& state, const std::string& node, const Report& report, 
     if (report.outcome) {
         part_ended(state, job, *index, report, blame, now);
     } else if (report.ready && job.attempt.parts[*index].stage == Stage::launched) {
-        Job readier = job;
-        readier.attempt.parts[*index].stage = Stage::ready;
-        advance(state, std::move(readier), now);
+        part_ready(state, job, *index, now);
     } else {
         judge_activity(state, job.id, *index, now);
     }

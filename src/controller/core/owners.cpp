@@ -5,18 +5,12 @@
 
 namespace berth::controller {
 
-std::set<uid_t> owners_of_entries(const State& state) {
-    std::set<uid_t> owners;
-    for (const auto& [id, entry] : state.entries())
-        owners.insert(entry.submission.outline().brief.owner.uid);
-    return owners;
-}
-
 void note_owners_account(State& state, JobId submission, bool has_account) {
     const Entry& entry = state.entry(submission);
     std::vector<Job> changed;
+    Job spare;
     for (const JobId id : entry.unfinished) {
-        const Job& job = state.job(id);
+        const Job& job = state.jobs().peek(id, spare);
         const bool is_to_hold = !has_account && job.state == JobState::pending && !job.held;
         const bool is_to_release = has_account && job.is_held_for_account;
         if (is_to_hold || is_to_release) changed.push_back(job);

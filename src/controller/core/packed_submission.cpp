@@ -14,11 +14,12 @@ PackedSubmission::Outline outline_of(const Submission& submission) {
                       .queue = spec.queue,
                       .nodes = spec.resources.hosts().value_or(1),
                       .time_limit = spec.time_limit},
-            .gpus = spec.resources.gpus(),
             .since = submission.eligible.value_or(submission.submitted),
+            .gpus = spec.resources.gpus(),
             .needs_client = spec.needs_client(),
             .has_private_name = has_private_name(submission),
             .awaits_approval = !submission.awaited.empty(),
+            .names_reservation = !spec.reservation.empty(),
             .is_plain = spec.array.empty() && submission.alternatives.empty() &&
                         submission.awaited.empty() && spec.resources.licenses.empty() &&
                         !has_private_name(submission)};
@@ -35,23 +36,21 @@ PackedSubmission::PackedSubmission(std::shared_ptr<const Submission> submission)
     : outline_(outline_of(*submission)),
       unpacked_(std::move(submission)),
       bytes_(encode_tersely(*unpacked_)) {
-    bytes_.shrink_to_fit();
-    each_leaf(unpacked_->spec.dependency, [&](const Condition&) { ++conditions_; });
-}
-
-std::size_t PackedSubmission::weight() const {
     constexpr std::size_t kIndexes = 1600;
     // A job with a dependency is never packed, and each of its conditions is followed.
     constexpr std::size_t kCondition = 400;
-    return bytes_.empty() ? 0 : bytes_.size() + kIndexes + (conditions_ * kCondition);
+    std::size_t weight = bytes_.own_size() + kIndexes;
+    each_leaf(unpacked_->spec.dependency, [&](const Condition&) { weight += kCondition; });
+    weight_ = static_cast<std::uint32_t>(weight);
 }
 
 const std::shared_ptr<const Submission>& PackedSubmission::whole() const {
-    if (!unpacked_) unpacked_ = std::make_shared<Submission>(decode<Submission>(bytes_));
+    if (!unpacked_) unpacked_ = std::make_shared<Submission>(decode<Submission>(bytes_.whole()));
     return unpacked_;
 }
 
-void PackedSubmission::pack() {
+void PackedSubmission::pack(DeltaEncoder& of_owner) {
+    if (!has_been_packed_) bytes_ = of_owner.encode(bytes_.whole());
     has_been_packed_ = true;
     unpacked_.reset();
 }

@@ -1,10 +1,11 @@
-// A submission as the controller keeps it. In a long queue it is packed into its encoding, which
-// takes a sixth of the memory. It is unpacked by itself when it is used.
+// A submission as the controller keeps it. In a long queue it is packed into its encoding, and that
+// into its differences from another of its owner's. It is unpacked by itself when it is used.
 #pragma once
 
 #include <memory>
 #include <string>
 
+#include "controller/core/delta.h"
 #include "protocol/messages/requests.h"
 
 namespace berth::controller {
@@ -14,13 +15,14 @@ public:
     // What a walk over the whole queue can read without unpacking anything.
     struct Outline {
         BriefJob brief;
-        int gpus = 0;
         Instant since;
-        bool needs_client = false;
-        bool has_private_name = false;
-        bool awaits_approval = false;
+        int gpus = 0;
+        bool needs_client : 1 = false;
+        bool has_private_name : 1 = false;
+        bool awaits_approval : 1 = false;
+        bool names_reservation : 1 = false;
         // One job, for one queue, that needs no approval, and whose name anyone may see.
-        bool is_plain = false;
+        bool is_plain : 1 = false;
     };
 
     // For a walk that needs more than the outline. If the submission was packed when the guard was
@@ -47,17 +49,17 @@ public:
     const Outline& outline() const { return outline_; }
 
     // About how many bytes the submission takes when packed, with the indexes over it.
-    std::size_t weight() const;
+    std::size_t weight() const { return weight_; }
 
     bool is_packed() const { return !unpacked_; }
     // Invalidates every reference to the unpacked submission.
-    void pack();
+    void pack(DeltaEncoder& of_owner);
 
 private:
     Outline outline_;
     mutable std::shared_ptr<const Submission> unpacked_;
-    std::string bytes_;
-    std::uint32_t conditions_ = 0;
+    DeltaString bytes_;
+    std::uint32_t weight_ = 0;
     bool has_been_packed_ = false;
 };
 

@@ -115,15 +115,22 @@ bool Publisher::is_forecast_stale(const State& state, Instant now) const {
            std::chrono::abs(now - forecast_time_) > kLongestUnchanged;
 }
 
-void Publisher::forecast(State& state, Instant now) {
-    const Schedule& schedule = state.schedule();
+bool Publisher::go_on_with_forecast(State& state, Instant now) {
+    // The subscriber for whom a forecast was begun may have left long ago.
+    constexpr Seconds kLongestPause{5};
+    if (!finder_ || std::chrono::abs(now - last_stretch_) > kLongestPause) finder_.emplace();
+    last_stretch_ = now;
+    const bool has_more = finder_->go_on(state.schedule(), now);
+    if (has_more) return true;
+
     planned_ = {};
-    const auto take_slot = [&](const Candidate& candidate, const scheduler::Opening& opening,
-                               Seconds limit) { planned_.add(state, candidate, opening, limit); };
-    index_.reorder(find_places(schedule, schedule.situation(now), nullptr, take_slot));
+    for (const scheduler::PlacedTask& task : finder_->placed_tasks()) planned_.add(state, task);
+    index_.reorder(finder_->places());
     timelines_.mark_all_stale();
-    forecast_revision_ = schedule.revision();
+    forecast_revision_ = finder_->revision();
     forecast_time_ = now;
+    finder_.reset();
+    return false;
 }
 
 Subscriber Publisher::subscribe(const State& state, const Caller& caller,

@@ -56,7 +56,11 @@ public:
     void catch_up(State& state, Instant now);
     // A forecast takes time in proportion to the queue, so the caller decides when to make one.
     bool is_forecast_stale(const State& state, Instant now) const;
-    void forecast(State& state, Instant now);
+    // Does a stretch of a forecast, which it begins if there is none. Returns whether there is
+    // more.
+    bool go_on_with_forecast(State& state, Instant now);
+    bool is_forecasting() const { return finder_.has_value(); }
+    void abandon_forecast() { finder_.reset(); }
 
     std::optional<QueuePlace> place_of(JobId id) const { return index_.place_of(id); }
 
@@ -72,6 +76,8 @@ private:
                                    Instant now);
 
     QueueIndex index_;
+    std::optional<PlaceFinder> finder_;  // while a forecast is being made
+    Instant last_stretch_;               // of that forecast
     PlannedTasks planned_;
     PublishedParts<NodeView> nodes_;
     PublishedParts<NodeTimeline> timelines_;

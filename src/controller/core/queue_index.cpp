@@ -115,18 +115,19 @@ void QueueIndex::rebuild(const State& state) {
     };
     for (const Slot slot : old_order) {
         const Row& old = old_rows[slot];
-        const auto job = state.jobs().find(old.id);
-        if (job == state.jobs().end()) continue;
+        if (!state.jobs().contains(old.id)) continue;
+        const Job& job = state.jobs().peek(old.id, spare_);
         add({.id = old.id,
              .place = old.place,
              .queue_length = old.queue_length,
              .start = old.start},
-            job->second, state.entry(job->second.submission));
+            job, state.entry(job.submission));
     }
 
-    // Both maps are in order of id, and most jobs have their submission's.
+    // Both lists are in order of id, and most jobs have their submission's.
     auto entry = state.entries().begin();
-    for (const auto& [id, job] : state.jobs()) {
+    for (const JobId id : state.jobs().ids()) {
+        const Job& job = state.jobs().peek(id, spare_);
         while (entry != state.entries().end() && entry->first < id) ++entry;
         const bool is_next = entry != state.entries().end() && entry->first == job.submission;
         add({.id = id}, job, is_next ? entry->second : state.entry(job.submission));
@@ -142,7 +143,8 @@ void QueueIndex::read_row(const State& state, Slot slot, const Job* job, const E
     const bool is_running = job != nullptr && job->on_node();
     const bool is_pending = job != nullptr && job->state == JobState::pending;
 
-    row.job = job;
+    row.job = job == &spare_ ? nullptr : job;
+    row.is_held = job != nullptr && job->held;
     row.entry = entry;
     row.revision = revision_;
     row.tasks = job == nullptr ? 0 : job->size();
@@ -172,8 +174,7 @@ void QueueIndex::read_row(const State& state, Slot slot, const Job* job, const E
 }
 
 void QueueIndex::follow(const State& state, JobId id, std::span<Selection* const> selections) {
-    const auto found = state.jobs().find(id);
-    const Job* job = found == state.jobs().end() ? nullptr : &found->second;
+    const Job* job = state.jobs().contains(id) ? &state.jobs().peek(id, spare_) : nullptr;
     if (job == nullptr && !slots_.contains(id)) return;
 
     const auto [known, is_new] = slots_.try_emplace(id, static_cast<Slot>(rows_.size()));
@@ -219,7 +220,7 @@ void QueueIndex::reorder(std::span<const QueuePlace> places) {
     keys.reserve(slots_.size());
     for (Slot slot = 0; slot < rows_.size(); ++slot) {
         Row& row = rows_[slot];
-        row.is_in_waiting_order = row.job != nullptr && !is_running_[slot];
+        row.is_in_waiting_order = row.entry != nullptr && !is_running_[slot];
         if (!row.is_in_waiting_order) continue;
         if (row.place > 0) {
             keys.emplace_back(row.start, row.place, row.id, slot);
@@ -300,8 +301,17 @@ void QueueIndex::fill(Selection& selection) const {
     }
 }
 
-bool QueueIndex::is_picked(const Selection& selection, const Row& row) {
-    return row.job != nullptr && picks(selection, *row.job, row.entry->submission.outline());
+// The reference lasts until the next call.
+const Job& QueueIndex::job_of(const Row& row) const {
+    if (row.job != nullptr) return *row.job;
+    spare_.id = row.id;
+    spare_.submission = row.id;
+    spare_.held = row.is_held;
+    return spare_;
+}
+
+bool QueueIndex::is_picked(const Selection& selection, const Row& row) const {
+    return row.entry != nullptr && picks(selection, job_of(row), row.entry->submission.outline());
 }
 
 std::optional<QueuePlace> QueueIndex::place_of(JobId id) const {
@@ -339,12 +349,12 @@ std::vector<QueueIndex::ListedRow> QueueIndex::page(const State& state, const Se
 QueueRow QueueIndex::shown_row(const State& state, Row& row) const {
     if (row.wait_revision < std::max(row.revision, order_revision_)) {
         const PackedSubmission::RepackGuard repack(row.entry->submission);
-        row.wait = state.wait_of(*row.job, *row.entry);
+        row.wait = state.wait_of(job_of(row), *row.entry);
         row.wait_revision = revision_;
     }
 
     QueueRow shown{.job = row.id, .wait = row.wait};
-    if (row.wait == Wait::start_time) shown.start = opening_time(*row.job, *row.entry);
+    if (row.wait == Wait::start_time) shown.start = opening_time(job_of(row), *row.entry);
     if (!is_in_line(row.wait) || row.place == 0) return shown;
     shown.place = row.place;
     shown.queue_length = row.queue_length;

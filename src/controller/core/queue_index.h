@@ -75,12 +75,13 @@ private:
     struct Row {
         JobId id = 0;
         JobId submission = 0;
-        std::size_t owner_hash = 0;  // of the name
-        const Job* job = nullptr;    // null once the job has finished
-        const Entry* entry = nullptr;
-        JobId backlog_id = 0;  // 0 unless the job could be in line
+        std::size_t owner_hash = 0;    // of the name
+        const Job* job = nullptr;      // null while it is packed: see job_of()
+        const Entry* entry = nullptr;  // null once the job has finished
+        JobId backlog_id = 0;          // 0 unless the job could be in line
         Revision revision = 0;
         int tasks = 0;
+        bool is_held = false;
         bool waits_for_gpus = false;
         bool is_in_waiting_order = false;
 
@@ -103,7 +104,8 @@ private:
     void follow(const State& state, JobId id, std::span<Selection* const> selections);
     std::vector<Selection*> filled_selections();
     void take_places(std::span<const QueuePlace> places);
-    static bool is_picked(const Selection& selection, const Row& row);
+    const Job& job_of(const Row& row) const;
+    bool is_picked(const Selection& selection, const Row& row) const;
     QueueRow shown_row(const State& state, Row& row) const;
 
     std::vector<Row> rows_;
@@ -118,6 +120,7 @@ private:
     Revision revision_ = 1;
     Revision order_revision_ = 0;  // of the last reorder()
     bool is_built_ = false;
+    mutable Job spare_;  // stands for one packed job at a time
 };
 
 }  // namespace berth::controller

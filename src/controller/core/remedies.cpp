@@ -1,5 +1,8 @@
 // The smallest changes that would start a job now. Each is admitted and scheduled for a trial.
 // A trial resizes the request with the same function as the command that is then offered.
+//
+// A search takes dozens of trials, which is too long for one event on a large cluster. So it may
+// make only a few new ones, and is then run again from the start, until it needs no more.
 #include <algorithm>
 
 #include "base/format.h"
@@ -9,20 +12,25 @@
 #include "controller/core/readmission.h"
 #include "model/asked.h"
 #include "model/reshaping.h"
+#include "protocol/codec/codec.h"
 
 namespace berth::controller {
 namespace {
 
 class RemedySearch {
 public:
-    RemedySearch(State& state, const Caller& caller, const Submission& submission, Instant now)
+    RemedySearch(State& state, const Caller& caller, const Submission& submission, Instant now,
+                 RemedyFinder::Trials& trials)
         : state_(state),
           caller_(caller),
           submission_(submission),
           spec_(submission.spec),
-          now_(now) {}
+          now_(now),
+          trials_(trials),
+          trials_left_(1 + (kNodesTriedAtOnce / (state.nodes().size() + 1))) {}
 
-    std::vector<Remedy> run() {
+    // Empty if it has run out of trials.
+    std::optional<std::vector<Remedy>> run() {
         less_time();
         smaller_share();
         const Resources& admitted = spec_.resources;
@@ -33,11 +41,25 @@ public:
             offer("nodes", counted(*nodes, "node"), formatted("--nodes {}", *nodes));
         }
         other_queues();
+        if (is_cut_short_) return std::nullopt;
         return std::move(remedies_);
     }
 
 private:
+    static constexpr std::size_t kNodesTriedAtOnce = 1000;
+
     std::optional<Allocation> outcome_of(const JobChange& change) {
+        std::string key = encode(Request(ChangeRequest{.change = change}));
+        if (const auto known = trials_.find(key); known != trials_.end()) return known->second;
+        if (trials_left_ == 0) {
+            is_cut_short_ = true;
+            return std::nullopt;
+        }
+        --trials_left_;
+        return trials_.emplace(std::move(key), try_out(change)).first->second;
+    }
+
+    std::optional<Allocation> try_out(const JobChange& change) {
         try {
             const Submission changed =
                 after_change(state_, caller_, submission_, change).submission;
@@ -211,14 +233,22 @@ private:
     const Submission& submission_;
     const JobSpec& spec_;
     Instant now_;
+    RemedyFinder::Trials& trials_;
+    std::size_t trials_left_;
+    bool is_cut_short_ = false;
     std::vector<Remedy> remedies_;
 };
 
 }  // namespace
 
-std::vector<Remedy> find_remedies(State& state, const Caller& caller, const Submission& submission,
-                                  Instant now) {
-    return RemedySearch(state, caller, submission, now).run();
+bool RemedyFinder::go_on(State& state, const Caller& caller, Instant now) {
+    // The trials may name nodes that have gone.
+    if (generation_ != state.schedule().generation()) trials_.clear();
+    generation_ = state.schedule().generation();
+
+    auto found = RemedySearch(state, caller, *submission_, now, trials_).run();
+    if (found) remedies_ = std::move(*found);
+    return !found;
 }
 
 }  // namespace berth::controller

@@ -42,9 +42,19 @@ void check_reservation(const State& state, const NodeReservation& wanted, Instan
     }
 }
 
+Strings held_nodes(const Job& job) {
+    Strings nodes;
+    for (std::size_t part = 0; part < job.attempt.parts.size(); ++part) {
+        if (job.attempt.parts[part].stage != Stage::ended)
+            nodes.push_back(job.attempt.allocation[part].node);
+    }
+    return nodes;
+}
+
 void redirect_jobs(State& state, const NodeReservation& old, const NodeReservation* successor) {
     std::vector<std::shared_ptr<Submission>> followers;
     for (const auto& [id, entry] : state.entries()) {
+        if (!entry.submission.outline().names_reservation) continue;
         const PackedSubmission::RepackGuard repack(entry.submission);
         if (entry.spec().reservation != old.name || entry.pending_tasks() == 0) continue;
         JobSpec& spec =
@@ -80,21 +90,24 @@ Findings reserve_nodes(State& state, NodeReservation wanted, Instant now) {
     }
     check_reservation(state, wanted, now);
 
+    const std::set<std::string_view> reserved(wanted.nodes.begin(), wanted.nodes.end());
     Findings findings;
     for (const JobId id : state.on_nodes()) {
-        const JobView view = state.view(state.job(id));
-        const Strings nodes = nodes_of(held_allocation(view.job));
-        if (std::ranges::find_first_of(nodes, wanted.nodes) == nodes.end() ||
-            admission::may_use(wanted, *view.submission) ||
-            scheduler::end_after(view.job.attempt.started.value_or(now),
-                                 view.spec().time_limit.value_or(Seconds::max())) <= wanted.from)
-            continue;
-        findings.push_back({.rule = rule_name(RuleId::running_job),
-                            .severity = Severity::warning,
-                            .message = formatted("job {} of {} may still be running on {} then",
-                                                 view.job.ref().text(), view.submission->owner.name,
-                                                 compress_hosts(nodes)),
-                            .fix = "it is left alone; requeue or cancel it if need be"});
+        const Job& job = state.job(id);
+        const Submission& submission = state.submission_of(job);
+        const Instant end = scheduler::end_after(
+            job.attempt.started.value_or(now), submission.spec.time_limit.value_or(Seconds::max()));
+        if (end <= wanted.from || admission::may_use(wanted, submission)) continue;
+
+        const Strings nodes = held_nodes(job);
+        const auto is_reserved = [&](const std::string& node) { return reserved.contains(node); };
+        if (std::ranges::none_of(nodes, is_reserved)) continue;
+        findings.push_back(
+            {.rule = rule_name(RuleId::running_job),
+             .severity = Severity::warning,
+             .message = formatted("job {} of {} may still be running on {} then", job.ref().text(),
+                                  submission.owner.name, compress_hosts(nodes)),
+             .fix = "it is left alone; requeue or cancel it if need be"});
     }
 
     replace_reservation(state, wanted.name, &wanted);

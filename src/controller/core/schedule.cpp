@@ -53,16 +53,44 @@ void Schedule::catch_up(Instant now) {
     as_of_ = now;
     const auto renewal = caps_.next_renewal();
     const bool has_budget_renewed = renewal && *renewal <= now;
-    if (is_stale_ || backlog_.is_cluttered() || has_budget_renewed) rebuild(now);
+    const bool is_cluttered = !is_being_rebuilt() && backlog_.is_cluttered();
+    if (is_stale_ || is_cluttered || has_budget_renewed) begin_rebuild(now);
     if (is_behind()) ++revision_;
 
-    for (const JobId id : std::exchange(touched_jobs_, {})) follow_job(id, now);
-    for (const JobId id : std::exchange(touched_entries_, {})) follow_entry(id, now);
-    if (!owners_to_revise_.empty()) revise_estimates();
+    std::size_t left = stretch_;
+    for (; left > 0 && !touched_jobs_.empty(); --left)
+        follow_job(touched_jobs_.extract(touched_jobs_.begin()).value(), now);
+    for (; left > 0 && !touched_entries_.empty(); --left)
+        follow_entry(touched_entries_.extract(touched_entries_.begin()).value(), now);
+    if (rebuilt_up_to_) follow_unread_entries(left, now);
+
+    if (!is_behind() && !owners_to_revise_.empty()) revise_estimates();
 }
 
-// Empties the view and notes every job and entry, so that catch_up() puts them all back.
-void Schedule::rebuild(Instant now) {
+void Schedule::catch_up_in_full(Instant now) {
+    catch_up(now);
+    while (is_behind()) catch_up(now);
+}
+
+void Schedule::follow_unread_entries(std::size_t most, Instant now) {
+    const std::map<JobId, Entry>& entries = state_.entries();
+    auto next = entries.upper_bound(rebuilt_up_to_.value_or(0));
+    for (; most > 0 && next != entries.end(); --most, ++next) {
+        follow_entry(next->first, now);
+        rebuilt_up_to_ = next->first;
+    }
+    if (next != entries.end()) return;
+
+    rebuilt_up_to_.reset();
+    stretch_ = kStretch;
+}
+
+// Empties the view, so that catch_up() puts every job and entry back.
+void Schedule::begin_rebuild(Instant now) {
+    // A stream of changes must not keep every job from starting. So each rebuilding that is cut
+    // short makes the stretches of the next one longer.
+    if (rebuilt_up_to_) stretch_ += stretch_ / 4;
+
     for (const auto& [id, job] : counted_jobs_) count_running(job, -1);
     counted_jobs_.clear();
     count_waiting(backlog_.candidates(), -1);
@@ -70,6 +98,7 @@ void Schedule::rebuild(Instant now) {
 
     calendar_ = scheduler::Calendar(state_.nodes(), state_.reservations(), state_.site().licenses);
     backlog_ = scheduler::Backlog(state_.nodes());
+    backlog_.reserve(state_.entries().size());
     caps_ = Caps(state_.site(), state_.ledger(), now);
     shape_facts_.clear();
     offered_own_requests_.clear();
@@ -77,9 +106,12 @@ void Schedule::rebuild(Instant now) {
     is_new_site_ = false;
     has_more_room_ = true;
     ++revision_;
+    ++generation_;
 
     touched_jobs_ = state_.on_nodes();
-    for (const auto& [id, entry] : state_.entries()) note_entry(id);
+    touched_entries_.clear();
+    newcomers_.clear();
+    rebuilt_up_to_ = 0;
 }
 
 void Schedule::follow_job(JobId id, Instant now) {
@@ -98,18 +130,14 @@ void Schedule::follow_job(JobId id, Instant now) {
     count_running(after, 1);
     if (before && holds_the_same(before.mapped(), after)) return;
 
-    hold_in(calendar_, id, after);
+    calendar_.release(id);
+    calendar_.hold(held_allocation(job), {.owner = id,
+                                          .until = after.until,
+                                          .tier = after.tier,
+                                          .started = after.started,
+                                          .width = after.width,
+                                          .group = after.group});
     if (before) has_more_room_ = true;
-}
-
-void Schedule::hold_in(scheduler::Calendar& calendar, JobId id, const CountedJob& job) const {
-    calendar.release(id);
-    calendar.hold(held_allocation(state_.job(id)), {.owner = id,
-                                                    .until = job.until,
-                                                    .tier = job.tier,
-                                                    .started = job.started,
-                                                    .width = job.width,
-                                                    .group = job.group});
 }
 
 void Schedule::follow_entry(JobId id, Instant now) {
@@ -132,8 +160,9 @@ void Schedule::follow_entry(JobId id, Instant now) {
 
 void Schedule::follow_own_requests(JobId id) {
     const auto found = state_.entries().find(id);
-    const std::set<JobId> present =
-        found == state_.entries().end() ? std::set<JobId>{} : found->second.with_own_request;
+    std::set<JobId> present;
+    if (found != state_.entries().end())
+        std::ranges::copy(found->second.with_own_request, std::inserter(present, present.end()));
     if (const auto earlier = offered_own_requests_.extract(id)) {
         for (const JobId job : earlier.mapped()) {
             if (!present.contains(job)) offer(-job, {}, false);
@@ -185,43 +214,52 @@ void Schedule::offer(JobId backlog_id, const std::vector<Candidate>& candidates,
 
 // With no more room than at the last pass, the jobs that found none then would find none now. Such
 // a pass offers only the newcomers, and the jobs whose bookings must be made again.
-Schedule::PassResult Schedule::run_pass(Instant now) {
+scheduler::Plan Schedule::run_pass(Instant now) {
     ++revision_;
     const bool offers_all = has_more_room_;
-    PassResult result{.to_announce = std::exchange(newcomers_, {})};
-    for (const scheduler::Booking& booking : bookings_) result.to_announce.push_back(booking.job);
+    std::vector<JobId> in_question = std::exchange(newcomers_, {});
+    for (const scheduler::Booking& booking : bookings_) in_question.push_back(booking.job);
 
     std::vector<Candidate> few;
     if (!offers_all) {
-        for (const JobId id : std::set(result.to_announce.begin(), result.to_announce.end()))
+        for (const JobId id : std::set(in_question.begin(), in_question.end()))
             std::ranges::copy(backlog_.of(id), std::back_inserter(few));
     }
+    scheduler::Plan plan;
     if (backlog_.candidates().empty()) {
         bookings_.clear();
     } else {
         const auto most_starts = 1 + (backlog_.candidates().size() / kCandidatesForEachStart);
-        result.plan =
-            scheduler::make_plan(offers_all ? backlog_.candidates() : few, backlog_, calendar_,
-                                 situation(now), static_cast<int>(most_starts));
+        plan = scheduler::make_plan(offers_all ? backlog_.candidates() : few, backlog_, calendar_,
+                                    situation(now), static_cast<int>(most_starts));
     }
 
     // A newcomer that displaces a booking may have freed nodes for jobs that were not offered.
-    const auto old_bookings = std::exchange(bookings_, std::move(result.plan.bookings));
+    const auto old_bookings = std::exchange(bookings_, std::move(plan.bookings));
     const auto is_displaced = [&](const scheduler::Booking& old) { return !has_booking(old.job); };
-    has_more_room_ = !result.plan.is_complete ||
-                     (!offers_all && std::ranges::any_of(old_bookings, is_displaced));
+    has_more_room_ =
+        !plan.is_complete || (!offers_all && std::ranges::any_of(old_bookings, is_displaced));
 
     // Passes that only move bookings about must come to an end, or the controller would never
     // answer.
-    const bool has_acted = !result.plan.starts.empty() || !result.plan.evictions.empty();
+    const bool has_acted = !plan.starts.empty() || !plan.evictions.empty();
     passes_without_action_ = has_more_room_ && !has_acted ? passes_without_action_ + 1 : 0;
     if (passes_without_action_ >= kMostPassesWithoutAction) {
         has_more_room_ = false;
         passes_without_action_ = 0;
     }
 
-    for (const scheduler::Booking& booking : bookings_) result.to_announce.push_back(booking.job);
-    return result;
+    std::ranges::copy(in_question, std::back_inserter(to_announce_));
+    for (const scheduler::Booking& booking : bookings_) to_announce_.push_back(booking.job);
+    return plan;
+}
+
+// The latest come first, so that the news of a pass does not wait behind that of a rebuilding.
+std::vector<JobId> Schedule::take_to_announce() {
+    if (to_announce_.size() <= kStretch) return std::exchange(to_announce_, {});
+    std::vector<JobId> taken(to_announce_.end() - kStretch, to_announce_.end());
+    to_announce_.resize(to_announce_.size() - kStretch);
+    return taken;
 }
 
 void Schedule::note_start(const scheduler::StartDecision& decision, JobId job) {

@@ -9,14 +9,17 @@
 //   run_pass()       offers the backlog to the scheduler, and keeps the bookings that it makes
 //
 // A change that touches everything, such as a new site, node or reservation, calls invalidate(),
-// and the next catch_up() builds the view from nothing.
+// and catch_up() then builds the view from nothing.
+//
+// catch_up() does one stretch of a few milliseconds, so that a long queue does not hold up the
+// controller. No pass runs, and no forecast begins, until the view has caught up in full.
 #pragma once
 
+#include <map>
 #include <set>
 #include <unordered_map>
 #include <vector>
 
-#include <map>
 #include "controller/core/caps.h"
 #include "controller/core/entry.h"
 #include "controller/scheduler/fair_share.h"
@@ -47,16 +50,16 @@ public:
         scheduler::JobKind kind;
     };
 
-    struct PassResult {
-        scheduler::Plan plan;
-        std::vector<JobId> to_announce;  // the entries whose reason for waiting may have changed
-    };
+    // How many jobs and entries one catch_up() follows.
+    static constexpr std::size_t kStretch = 1000;
 
     // The State's site and ledger must be ready to use.
     Schedule(State& state, const std::vector<FirmBooking>& stored);
 
     void note_job(JobId id) { touched_jobs_.insert(id); }
-    void note_entry(JobId id) { touched_entries_.insert(touched_entries_.end(), id); }
+    void note_entry(JobId id) {
+        if (!is_stale_) touched_entries_.insert(touched_entries_.end(), id);
+    }
     // The next pass offers the entry again, even if it still asks the scheduler for the same.
     void note_change(JobId entry) { newcomers_.push_back(entry); }
     // The node may have come to take jobs, or ceased to.
@@ -64,19 +67,30 @@ public:
     // The next pass must offer the whole backlog.
     void note_more_room() { has_more_room_ = true; }
     void note_new_site() { is_new_site_ = true; }
-    void invalidate() { is_stale_ = true; }
+    void invalidate() {
+        is_stale_ = true;
+        ++generation_;
+    }
 
+    // Whether the view lacks jobs that have not changed.
+    bool is_being_rebuilt() const { return is_stale_ || rebuilt_up_to_.has_value(); }
     bool is_behind() const {
-        return is_stale_ || !touched_jobs_.empty() || !touched_entries_.empty();
+        return is_being_rebuilt() || !touched_jobs_.empty() || !touched_entries_.empty();
     }
     void catch_up(Instant now);
+    void catch_up_in_full(Instant now);
+    // Rises whenever the positions of nodes, scopes and shapes cease to mean what they did.
+    std::uint64_t generation() const { return generation_; }
     // Rises with whatever could change a forecast, once the view has caught up with it.
     std::uint64_t revision() const { return revision_; }
     // The entries whose submissions catch_up() has had to unpack.
     std::vector<JobId> take_unpacked() { return std::exchange(unpacked_, {}); }
 
     bool needs_pass() const { return has_more_room_ || !newcomers_.empty(); }
-    PassResult run_pass(Instant now);
+    scheduler::Plan run_pass(Instant now);
+    // A stretch of the entries whose reason for waiting may have been changed by a pass.
+    std::vector<JobId> take_to_announce();
+    bool has_any_to_announce() const { return !to_announce_.empty(); }
     // Call it for each start of the plan that is carried out.
     void note_start(const scheduler::StartDecision& decision, JobId job);
     // A pass whose plan is not carried out, and which leaves the view as it was.
@@ -91,9 +105,8 @@ public:
     // estimates.cpp
     // Learns how long the job has run. It has finished.
     void learn_from(const Job& job, const Submission& submission);
-    // The calendar if each running job ends when it is expected to. Empty if nothing is expected of
-    // any job, running or waiting, but that it runs to its limit.
-    std::optional<scheduler::Calendar> likely_calendar(Instant now) const;
+    // When each running job is expected to end, where that is before its limit.
+    std::vector<std::pair<JobId, Instant>> likely_ends(Instant now) const;
 
     // candidates.cpp
     // The ways in which the submission could start, whether or not it is ready.
@@ -123,7 +136,8 @@ private:
     };
 
     void read_fair_share();
-    void rebuild(Instant now);
+    void begin_rebuild(Instant now);
+    void follow_unread_entries(std::size_t most, Instant now);
     void follow_job(JobId id, Instant now);
     void follow_entry(JobId id, Instant now);
     void follow_own_requests(JobId id);
@@ -131,7 +145,6 @@ private:
     void offer(JobId backlog_id, const std::vector<Candidate>& candidates, bool goes_first);
     void count_running(const CountedJob& job, int sign);
     bool has_booking(JobId job) const;
-    void hold_in(scheduler::Calendar& calendar, JobId id, const CountedJob& job) const;
 
     // estimates.cpp
     void learn_from_history();
@@ -165,7 +178,11 @@ private:
     std::set<JobId> touched_jobs_;
     std::set<JobId> touched_entries_;
     std::vector<JobId> newcomers_;  // to the backlog, since the last pass
+    std::vector<JobId> to_announce_;
     std::vector<JobId> unpacked_;
+    std::optional<JobId> rebuilt_up_to_;  // the last entry that a rebuilding has reached
+    std::size_t stretch_ = kStretch;
+    std::uint64_t generation_ = 0;
     bool is_stale_ = true;
     bool is_new_site_ = false;
     bool has_more_room_ = true;

@@ -11,7 +11,7 @@
 namespace berth::controller {
 namespace {
 
-void set_membership(std::set<JobId>& set, JobId id, bool is_member) {
+void set_membership(auto& set, JobId id, bool is_member) {
     if (is_member) {
         set.insert(id);
     } else {
@@ -32,6 +32,7 @@ State::State(Site site, Ledger& ledger, uid_t owner, std::size_t long_queue)
       finished_tasks_(ledger),
       schedule_(*this, commitments_.firm_bookings) {
     apply_queue_overrides();
+    index_nodes();
     settle_nodes();
     read_unfinished();
 }
@@ -41,8 +42,9 @@ void State::read_unfinished() {
     std::vector<JobId> incomplete;
     ledger_.each_unfinished([&](const JobView& view) {
         const JobId id = view.job.submission;
-        const auto [place, is_new] = entries_.try_emplace(id);
-        Entry& entry = place->second;
+        const std::size_t entries_before = entries_.size();
+        Entry& entry = entries_.try_emplace(entries_.end(), id)->second;
+        const bool is_new = entries_.size() > entries_before;
         if (is_new) {
             replace_submission(entry, view.submission);
             join_namesakes(entry);
@@ -141,7 +143,8 @@ void State::pack(JobId submission) {
     const auto found = entries_.find(submission);
     if (found == entries_.end()) return;
     Entry& entry = found->second;
-    if (entry.tally.running == 0 && !entry.progress) entry.submission.pack();
+    if (entry.tally.running > 0 || entry.progress) return;
+    entry.submission.pack(encoders_[entry.submission.outline().brief.owner.uid]);
 }
 
 // Stores and indexes the job, and tells its dependents and its watchers. Returns how its tasks
@@ -149,8 +152,9 @@ void State::pack(JobId submission) {
 TaskStatus State::replace(const Job& job) {
     ledger_.put(job);
     finished_tasks_.note(job);
-    const auto old = jobs_.find(job.id);
-    const TaskStatus before = TaskStatus::of(old == jobs_.end() ? job : old->second);
+    with_changed_parts_.erase(job.id);
+    const Job* old = jobs_.find(job.id);
+    const TaskStatus before = TaskStatus::of(old == nullptr ? job : *old);
     index(job);
     tell_dependents(job, before);
     update_readiness(entries_.at(job.submission));
@@ -159,8 +163,8 @@ TaskStatus State::replace(const Job& job) {
 }
 
 void State::save(const Job& job) {
-    const auto old = jobs_.find(job.id);
-    const bool was_requeued = old != jobs_.end() && old->second.restarts < job.restarts;
+    const Job* old = jobs_.find(job.id);
+    const bool was_requeued = old != nullptr && old->restarts < job.restarts;
     const TaskStatus before = replace(job);
 
     Entry& entry = entries_.at(job.submission);
@@ -176,9 +180,9 @@ void State::save(const Job& job) {
 // for it are not told.
 void State::index(const Job& job) {
     Entry& entry = entries_.at(job.submission);
-    if (const auto old = jobs_.find(job.id); old != jobs_.end()) {
-        count(entry, old->second, -1);
-        touched_.note_job_and_its_nodes(old->second);
+    if (const Job* old = jobs_.find(job.id)) {
+        count(entry, *old, -1);
+        touched_.note_job_and_its_nodes(*old);
     }
     count(entry, job, 1);
     touched_.note_job_and_its_nodes(job);
@@ -199,7 +203,7 @@ void State::index(const Job& job) {
         touched_.note_ending(job, entry.submission.outline());
         jobs_.erase(job.id);
     } else {
-        jobs_.insert_or_assign(job.id, job);
+        jobs_.put(job);
     }
 }
 
@@ -278,12 +282,12 @@ std::optional<Job> State::revive(const JobView& finished, const Job& pending,
                                  const std::vector<IndexSet>& parts) {
     reopen(finished);
     Job rest = finished.job;
-    for (Job& piece : cut(rest, parts)) {
+    for (const Job& piece : cut(rest, parts)) {
         Job revived = pending;
         revived.id = piece.id;
         revived.tasks = piece.tasks;
         // Put back for a moment, so that save() takes the finished tasks out of the counts.
-        jobs_.insert_or_assign(revived.id, std::move(piece));
+        jobs_.put(piece);
         save(revived);
     }
     if (rest.tasks.empty()) return std::nullopt;
@@ -299,7 +303,9 @@ void State::close(Entry& entry) {
     set_opening(entry, std::nullopt);
     set_latest_start(entry, std::nullopt);
     leave_namesakes(entry);
-    weights_.at(entry.submission->owner.uid) -= entry.submission.weight();
+    const uid_t owner = entry.submission.outline().brief.owner.uid;
+    weights_.at(owner) -= entry.submission.weight();
+    if (weights_.at(owner) == 0) encoders_.erase(owner);
     entries_.erase(entry.id());
 }
 
@@ -309,7 +315,7 @@ void State::note_task_start(JobId submission, Instant now) {
 }
 
 void State::note_usage(JobId id, std::size_t part, const Report& report, Instant now) {
-    Part& known = jobs_.at(id).attempt.parts.at(part);
+    Part& known = jobs_.job_on_nodes(id).attempt.parts.at(part);
     known.cpu_time = report.usage.cpu_time;
     known.memory = report.usage.memory;
     known.peak_memory = report.usage.peak_memory;
@@ -320,13 +326,28 @@ void State::note_usage(JobId id, std::size_t part, const Report& report, Instant
 }
 
 void State::note_script_start(JobId id, const Report& report) {
-    Job& job = jobs_.at(id);
+    Job& job = jobs_.job_on_nodes(id);
     job.attempt.logs = report.logs;
     job.attempt.script_pid = report.script_pid;
     Stage& stage = job.attempt.parts.at(0).stage;
     if (stage == Stage::launched && !report.outcome) stage = Stage::ready;
     touched_.note_job(id);
     announce(job);
+}
+
+void State::note_part_ready(JobId id, std::size_t part) {
+    jobs_.job_on_nodes(id).attempt.parts.at(part).stage = Stage::ready;
+    touched_.note_job(id);
+}
+
+void State::change_parts(JobId id, const std::function<void(Job&)>& change) {
+    change(jobs_.job_on_nodes(id));
+    with_changed_parts_.insert(id);
+    schedule_.note_job(id);
+}
+
+void State::store_changed_parts() {
+    for (const JobId id : std::exchange(with_changed_parts_, {})) save(Job(job(id)));
 }
 
 void State::update_readiness(Entry& entry) {

@@ -11,11 +11,13 @@
 #include <set>
 #include <stdexcept>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "controller/core/effects.h"
 #include "controller/core/entry.h"
 #include "controller/core/finished_tasks.h"
+#include "controller/core/job_table.h"
 #include "controller/core/schedule.h"
 #include "controller/core/touched.h"
 #include "model/controller_info.h"
@@ -41,7 +43,7 @@ enum class Stray : std::uint8_t {
 
 class State {
 public:
-    static constexpr std::size_t kLongQueue = 5000;
+    static constexpr std::size_t kLongQueue = 1000;
 
     // Reads the unfinished jobs back from the ledger. Past `long_queue` entries, the submissions of
     // those that wait are packed.
@@ -61,7 +63,7 @@ public:
 
     // Reading jobs.
     JobId last_id() const { return last_id_; }
-    const std::map<JobId, Job>& jobs() const { return jobs_; }
+    const JobTable& jobs() const { return jobs_; }
     const Job& job(JobId id) const { return jobs_.at(id); }
     const std::map<JobId, Entry>& entries() const { return entries_; }
     const Entry& entry(JobId submission) const { return entries_.at(submission); }
@@ -92,6 +94,8 @@ public:
     std::optional<std::pair<JobId, IndexSet>> next_task(JobId backlog_id) const;
     // About how many bytes the user's entries and jobs take.
     std::size_t weight_of(uid_t user) const;
+    // The users who have unfinished jobs.
+    std::set<uid_t> owners() const;
     // The same for one unfinished job, beyond what its submission's weight allows for.
     static std::size_t weight_of(const Job& job);
 
@@ -101,7 +105,7 @@ public:
     // The lowest id among the entries that wait for a submission with a higher id than their own.
     std::optional<JobId> first_to_wait_for_a_later_job() const;
     // The owner's entries with this name.
-    const std::set<JobId>& namesakes(uid_t owner, const std::string& name) const;
+    const IdSet& namesakes(uid_t owner, const std::string& name) const;
 
     // Changing submissions.
     // Queues a submission, whose id is one past last_id() unless it is being adopted.
@@ -115,6 +119,8 @@ public:
     void update_eligibility(JobId submission, Instant now);
     // Packs the submission if the queue is long. Invalidates every reference to the unpacked one.
     void pack(JobId submission);
+    // Call it between events. Invalidates every reference to a pending job: see JobTable.
+    void drop_unpacked_jobs() { jobs_.drop_unpacked(); }
 
     // Changing jobs.
     // The one way in which a job comes to be, or changes durably.
@@ -134,6 +140,14 @@ public:
     // These two change memory alone, since a node repeats such news whenever it connects.
     void note_usage(JobId id, std::size_t part, const Report& report, Instant now);
     void note_script_start(JobId id, const Report& report);
+    // Likewise, for a part other than the script's. The next save() of the job stores it.
+    void note_part_ready(JobId id, std::size_t part);
+    // Changes a job whose attempt is ending, in a way that no index goes by. save() would copy and
+    // store all the job's parts for each of them. This leaves that to store_changed_parts(), which
+    // must be called before the next commit.
+    void change_parts(JobId id, const std::function<void(Job&)>& change);
+    void store_changed_parts();
+    bool has_changed_parts() const { return !with_changed_parts_.empty(); }
 
     // Work that is due, for dispatch().
     std::optional<Instant> next_start_time() const;
@@ -225,7 +239,7 @@ private:
     // An owner and a job name.
     using NameKey = std::pair<uid_t, std::string>;
     struct Namesakes {
-        std::set<JobId> entries;
+        IdSet entries;
         int running = 0;  // the tasks of those entries
     };
 
@@ -267,6 +281,7 @@ private:
     Node& node_named(std::string_view name);
     void update_strays(Node& node);
     void settle_nodes();
+    void index_nodes();
     void apply_queue_overrides();
 
     // state_events.cpp
@@ -296,6 +311,7 @@ private:
     std::function<bool(const Job&)> is_watched_ = [](const Job&) { return true; };
 
     std::vector<Node> nodes_;
+    std::map<std::string, std::size_t, std::less<>> node_positions_;
     std::map<std::string, std::string> spools_;                 // by node
     std::map<std::string, std::map<AttemptId, Stray>> strays_;  // by node
     std::set<std::string> nodes_to_reboot_;
@@ -307,13 +323,14 @@ private:
     std::map<std::string, std::int64_t> failed_launches_;  // by node
 
     JobId last_id_ = 0;
-    std::map<JobId, Job> jobs_;
+    JobTable jobs_;
     std::map<JobId, Entry> entries_;
     std::map<JobId, History> histories_;
 
     std::set<JobId> on_nodes_;
     std::set<JobId> giving_way_;
     std::set<JobId> idle_jobs_;
+    std::set<JobId> with_changed_parts_;
     std::set<std::pair<Instant, JobId>> start_times_;    // the entries that are too early
     std::set<std::pair<Instant, JobId>> latest_starts_;  // of the entries with a deadline
     std::set<std::pair<Instant, JobId>> pauses_;         // of the jobs that wait for a retry
@@ -324,6 +341,7 @@ private:
     FinishedTasks finished_tasks_;
     std::map<NameKey, Namesakes> namesakes_;
     std::map<uid_t, std::size_t> weights_;
+    std::unordered_map<uid_t, DeltaEncoder> encoders_;  // of the packed submissions, by owner
     bool has_idle_news_ = false;
 
     Schedule schedule_;

@@ -43,16 +43,17 @@ void State::divide(const Job& holder, const Job& adopted) {
     task.tasks = adopted.tasks;
     put_back(task);
     // As in revive(), a finished task is in memory for a moment, to be taken out of the counts.
-    jobs_.insert_or_assign(task.id, task);
+    jobs_.put(task);
 }
 
 // Takes a job that is pending or finished out of the counts and the indexes.
 void State::unindex(const Job& job) {
     Entry& entry = entries_.at(job.submission);
     count(entry, job, -1);
-    for (std::set<JobId>* ids : {&entry.unfinished, &entry.startable, &entry.going_first,
-                                 &entry.with_own_request, &hopeless_})
+    for (IdSet* ids :
+         {&entry.unfinished, &entry.startable, &entry.going_first, &entry.with_own_request})
         ids->erase(job.id);
+    hopeless_.erase(job.id);
     touched_.note_job(job.id);
     jobs_.erase(job.id);
 }

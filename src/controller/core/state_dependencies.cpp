@@ -196,8 +196,8 @@ void State::leave_namesakes(const Entry& entry) {
     }
 }
 
-const std::set<JobId>& State::namesakes(uid_t owner, const std::string& name) const {
-    static const std::set<JobId> kNone;
+const IdSet& State::namesakes(uid_t owner, const std::string& name) const {
+    static const IdSet kNone;
     const auto found = namesakes_.find({owner, name});
     return found == namesakes_.end() ? kNone : found->second.entries;
 }

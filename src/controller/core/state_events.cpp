@@ -19,7 +19,7 @@ void State::record(Event event) {
 
 void State::notify(const Notification& notification) {
     Entry& entry = entries_.at(notification.view.job.submission);
-    if (!entry.has_notified(notification.occasion)) entry.notified.push_back(notification.occasion);
+    entry.notified |= Entry::bit_of(notification.occasion);
     ledger_.add(notification);
     effects_.has_notifications = true;
 }

@@ -16,14 +16,23 @@ Hardware lasting_part(Hardware hardware) {
 
 }  // namespace
 
-const Node* State::find_node(std::string_view name) const { return find_named(nodes_, name); }
+const Node* State::find_node(std::string_view name) const {
+    const auto found = node_positions_.find(name);
+    return found == node_positions_.end() ? nullptr : &nodes_[found->second];
+}
 
 Node& State::node_named(std::string_view name) {
-    const auto found = std::ranges::find(nodes_, name, &Node::name);
-    if (found == nodes_.end()) throw BrokenInvariant("there is no node " + std::string(name));
+    const auto found = node_positions_.find(name);
+    if (found == node_positions_.end())
+        throw BrokenInvariant("there is no node " + std::string(name));
     // It is asked for only to be changed.
-    touched_.note_node(found->name);
-    return *found;
+    touched_.note_node(found->first);
+    return nodes_[found->second];
+}
+
+void State::index_nodes() {
+    node_positions_.clear();
+    for (std::size_t i = 0; i < nodes_.size(); ++i) node_positions_.emplace(nodes_[i].name, i);
 }
 
 const std::string* State::spool_of(const std::string& node) const {
@@ -57,6 +66,7 @@ void State::save(const Node& node) {
     const bool has_joined = known == nullptr || known->key != node.key || known->role != node.role;
     if (known == nullptr) {
         nodes_.push_back(node);
+        node_positions_.emplace(nodes_.back().name, nodes_.size() - 1);
     } else {
         node_named(node.name) = node;
     }
@@ -204,7 +214,9 @@ void State::apply_queue_overrides() {
 // Makes the list of nodes those that the site declares, and then the others that have joined.
 void State::settle_nodes() {
     std::vector<Node> settled;
+    std::set<std::string_view> declared_names;
     for (const DeclaredNode& declared : site_.nodes) {
+        declared_names.insert(declared.name);
         const Node* known = find_node(declared.name);
         Node& node = settled.emplace_back(known == nullptr ? Node{.name = declared.name} : *known);
         node.features = declared.features;
@@ -215,7 +227,7 @@ void State::settle_nodes() {
         if (node.key.empty()) node.role = declared.role;
     }
     for (const Node& node : nodes_) {
-        if (site_.find_node(node.name) != nullptr) continue;
+        if (declared_names.contains(node.name)) continue;
         if (node.key.empty()) {
             spools_.erase(node.name);
             strays_.erase(node.name);
@@ -228,6 +240,7 @@ void State::settle_nodes() {
         }
     }
     nodes_ = std::move(settled);
+    index_nodes();
 
     nodes_to_reboot_.clear();
     for (const Node& node : nodes_) {

@@ -19,6 +19,14 @@ std::size_t State::weight_of(uid_t user) const {
     return found == weights_.end() ? 0 : found->second;
 }
 
+std::set<uid_t> State::owners() const {
+    std::set<uid_t> users;
+    for (const auto& [user, weight] : weights_) {
+        if (weight > 0) users.insert(users.end(), user);
+    }
+    return users;
+}
+
 std::size_t State::weight_of(const Job& job) {
     constexpr std::size_t kRecordAndIndexes = 1000;
     return (job.id == job.submission ? 0 : kRecordAndIndexes) +
@@ -33,8 +41,7 @@ std::vector<JobId> State::jobs_named(const JobRef& ref) const {
         if (ref.tasks.empty() && jobs_.contains(ref.id)) return {ref.id};
         return {};
     }
-    const std::set<JobId>& all = entry->second.unfinished;
-    if (ref.tasks.empty()) return {all.begin(), all.end()};
+    if (ref.tasks.empty()) return entry->second.unfinished.list();
 
     std::vector<JobId> found = entry->second.by_task.near(ref.tasks);
     std::erase_if(found, [&](JobId id) { return !job(id).matches(ref); });
@@ -66,9 +73,10 @@ std::optional<std::pair<JobId, IndexSet>> State::next_task(JobId backlog_id) con
     if (!own.is_ready || own.at_array_limit()) return std::nullopt;
 
     const auto is_shared = [&](JobId id) { return !own.with_own_request.contains(id); };
-    const std::set<JobId>& jobs =
-        is_entry && own.has_task_going_first() ? own.going_first : own.startable;
-    const auto next = is_entry ? std::ranges::find_if(jobs, is_shared) : jobs.find(-backlog_id);
+    const IdSet& jobs = is_entry && own.has_task_going_first() ? own.going_first : own.startable;
+    if (!is_entry && !jobs.contains(-backlog_id)) return std::nullopt;
+    const auto next =
+        is_entry ? std::ranges::find_if(jobs, is_shared) : jobs.lower_bound(-backlog_id);
     if (next == jobs.end()) return std::nullopt;
     const IndexSet tasks = own.free_tasks(job(*next)).value_or(IndexSet{});
     return std::pair(*next, tasks.empty() ? IndexSet{} : IndexSet::of({tasks.first()}));
@@ -155,7 +163,8 @@ void State::announce_wait(JobId submission) {
     const Wait wait = schedule_.wait_of(entry);
     if (wait == entry.announced) return;
     entry.announced = wait;
-    announce(job(*entry.startable.begin()));
+    Job spare;
+    announce(jobs_.peek(entry.startable.first(), spare));
 }
 
 }  // namespace berth::controller

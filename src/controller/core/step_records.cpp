@@ -37,6 +37,22 @@ void store_steps(State& state, JobId id, const Report& report, Instant now) {
         state.save(job);
 }
 
+void add_steps_if_few(State& state, JobView& view) {
+    constexpr int kMostInListing = 200;
+    const Attempt& attempt = view.job.attempt;
+    if (!attempt.steps.has_steps) return;
+    auto steps = state.ledger().steps(view.job.id, attempt.number, 0, kMostInListing + 1);
+    if (steps.size() <= kMostInListing) view.steps = std::move(steps);
+}
+
+void redact_steps(std::vector<StepRecord>& steps) {
+    for (StepRecord& step : steps) {
+        step.submit_line.clear();
+        // A step is named after its first word, which may be TOKEN=x or a quoted command line.
+        if (step.name.find_first_of(" \t=") != std::string::npos) step.name = "command";
+    }
+}
+
 StepPage find_steps(State& state, const Caller& caller, const StepsRequest& request) {
     constexpr int kStepsInPage = 500;
     const std::optional<JobView> view = state.ledger().job(request.job);
@@ -46,13 +62,8 @@ StepPage find_steps(State& state, const Caller& caller, const StepsRequest& requ
                                                 kStepsInPage + 1)};
     page.more = page.steps.size() > kStepsInPage;
     if (page.more) page.steps.pop_back();
-    if (view->submission->owner.uid == caller.user.uid || is_operator(state, caller)) return page;
-
-    for (StepRecord& step : page.steps) {
-        step.submit_line.clear();
-        // A step is named after its first word, which may be TOKEN=x or a quoted command line.
-        if (step.name.find_first_of(" \t=") != std::string::npos) step.name = "command";
-    }
+    if (view->submission->owner.uid != caller.user.uid && !is_operator(state, caller))
+        redact_steps(page.steps);
     return page;
 }
 

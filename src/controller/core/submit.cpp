@@ -162,7 +162,8 @@ Preview preview(const State& state, const Caller& caller, const JobSpec& spec) {
     return whole;
 }
 
-Receipt submit(State& state, const Caller& caller, const SubmitRequest& request, Instant now) {
+Receipt submit(State& state, const Caller& caller, const SubmitRequest& request, Instant now,
+               std::optional<TrialForecast>* trial) {
     if (const auto earlier = state.ledger().submitted_with(caller.user.uid, request.key)) {
         Receipt receipt = receipt_for(state, *state.find_submission(*earlier));
         receipt.is_repeat = true;
@@ -182,9 +183,8 @@ Receipt submit(State& state, const Caller& caller, const SubmitRequest& request,
     const auto followers = followers_of(state, *submission);
     refuse_if_crowding(state, submission);
     if (request.trial) {
-        Receipt receipt = receipt_for(state, *submission);
-        receipt.forecast = forecast_for(state, *submission, now);
-        return receipt;
+        if (trial != nullptr) trial->emplace(submission);
+        return receipt_for(state, *submission);
     }
 
     state.add(submission, request.payload, request.key);

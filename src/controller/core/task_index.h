@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <memory>
 #include <tuple>
 #include <vector>
 
@@ -21,28 +22,30 @@ public:
     // An empty set stands for a whole job or array, which has every task.
     void insert(const IndexSet& tasks, Value value) {
         const Span span = span_of(tasks);
-        lasts_.emplace(Key{scale_of(span), span.first, value}, span.last);
+        if (!lasts_) lasts_ = std::make_unique<std::map<Key, int>>();
+        lasts_->emplace(Key{scale_of(span), span.first, value}, span.last);
     }
     void erase(const IndexSet& tasks, Value value) {
         const Span span = span_of(tasks);
-        lasts_.erase(Key{scale_of(span), span.first, value});
+        if (lasts_) lasts_->erase(Key{scale_of(span), span.first, value});
     }
-    bool empty() const { return lasts_.empty(); }
-    std::size_t size() const { return lasts_.size(); }
+    bool empty() const { return size() == 0; }
+    std::size_t size() const { return lasts_ ? lasts_->size() : 0; }
 
     // The values, in order, of the sets whose spans overlap the span of `tasks`.
     std::vector<Value> near(const IndexSet& tasks) const {
+        if (!lasts_) return {};
         const Span wanted = span_of(tasks);
         std::vector<Value> found;
-        for (auto next = lasts_.begin(); next != lasts_.end();) {
+        for (auto next = lasts_->begin(); next != lasts_->end();) {
             const int scale = std::get<0>(next->first);
             const int reach = 1 << static_cast<unsigned>(scale);
-            const auto end = lasts_.lower_bound(Key{scale, wanted.last + 1, Value{}});
-            for (auto one = lasts_.lower_bound(Key{scale, wanted.first - reach, Value{}});
+            const auto end = lasts_->lower_bound(Key{scale, wanted.last + 1, Value{}});
+            for (auto one = lasts_->lower_bound(Key{scale, wanted.first - reach, Value{}});
                  one != end; ++one) {
                 if (one->second >= wanted.first) found.push_back(std::get<2>(one->first));
             }
-            next = lasts_.lower_bound(Key{scale + 1, 0, Value{}});
+            next = lasts_->lower_bound(Key{scale + 1, 0, Value{}});
         }
         std::ranges::sort(found);
         return found;
@@ -62,7 +65,8 @@ private:
         return static_cast<int>(std::bit_width(static_cast<unsigned>(span.last - span.first)));
     }
 
-    std::map<Key, int> lasts_;  // the last index of each span
+    // The last index of each span. It is made when needed, since most submissions are no arrays.
+    std::unique_ptr<std::map<Key, int>> lasts_;
 };
 
 }  // namespace berth::controller

@@ -13,6 +13,11 @@ struct WaitingTask {
 
 // The task that is to start after so many others with this id in the backlog.
 std::optional<WaitingTask> nth_task(const State& state, JobId backlog_id, int earlier) {
+    // The job may have finished while the forecast was being made.
+    const bool is_there =
+        backlog_id > 0 ? state.entries().contains(backlog_id) : state.jobs().contains(-backlog_id);
+    if (!is_there) return std::nullopt;
+
     const Entry& entry =
         state.entry(backlog_id > 0 ? backlog_id : state.job(-backlog_id).submission);
     for (const JobId id : entry.startable) {
@@ -112,10 +117,10 @@ void book_running_job(const State& state, const Job& job, const LanesByNode& lan
 
 }  // namespace
 
-void PlannedTasks::add(const State& state, const Candidate& candidate,
-                       const scheduler::Opening& opening, Seconds limit) {
-    const auto waiting = nth_task(state, candidate.job, counts_[candidate.job]);
-    ++counts_[candidate.job];
+void PlannedTasks::add(const State& state, const scheduler::PlacedTask& placed) {
+    const auto& [job, opening, limit] = placed;
+    const auto waiting = nth_task(state, job, counts_[job]);
+    ++counts_[job];
     if (!waiting || gpus_in(opening.allocation) == 0) return;
 
     GpuBooking booking = booking_of(state, *waiting->job);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "controller/core/state.h"
+#include "controller/scheduler/forecast.h"
 
 namespace berth::controller {
 
@@ -15,8 +16,7 @@ namespace berth::controller {
 class PlannedTasks {
 public:
     // Adds the next task that waits under the candidate's id in the backlog.
-    void add(const State& state, const Candidate& candidate, const scheduler::Opening& opening,
-             Seconds limit);
+    void add(const State& state, const scheduler::PlacedTask& placed);
     // Drops the tasks that have started, or been held or cancelled. Returns the nodes that they
     // were planned on.
     std::set<std::string> drop_outdated(const State& state);

@@ -144,7 +144,7 @@ std::vector<DayShare> UsageCursor::share_history(Seconds half_life) const {
 }
 
 UsageReport UsageCursor::take_report(State& state, Instant now) {
-    state.schedule().catch_up(now);
+    state.schedule().catch_up_in_full(now);
     UsageReport report{.shares = state.schedule().fair_share().lines(now),
                        .budgets = state.schedule().caps().budgets(),
                        .days = days_,

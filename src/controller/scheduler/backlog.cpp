@@ -224,6 +224,11 @@ std::uint32_t Backlog::shape_for(const Terms& terms) {
     return known->second;
 }
 
+void Backlog::reserve(std::size_t candidates) {
+    candidates_.reserve(2 * candidates);
+    positions_.reserve(candidates + (candidates / 4));
+}
+
 void Backlog::add(const Candidate& candidate) {
     positions_.emplace(candidate.job, candidates_.size());
     candidates_.push_back(candidate);

@@ -93,6 +93,8 @@ public:
     Backlog() = default;
     explicit Backlog(const std::vector<Node>& nodes);
 
+    // Makes room for so many candidates and as many again, since growing would copy them all.
+    void reserve(std::size_t candidates);
     std::uint32_t shape_for(const Terms& terms);
     void add(const Candidate& candidate);
     void remove(JobId job);

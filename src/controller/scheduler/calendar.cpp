@@ -186,6 +186,20 @@ void Calendar::evict(JobId job, Instant by) {
     licenses_.evict(job, by);
 }
 
+void Calendar::set_end(JobId job, Instant until) {
+    until = std::min(until, kNever);
+    const auto set_in = [&](auto& holder) {
+        const auto found = std::ranges::find(holder.holds(), job, &Hold::owner);
+        if (found == holder.holds().end()) return;
+        Hold hold = *found;
+        hold.until = until;
+        holder.remove(job);
+        holder.add(hold);
+    };
+    for (const auto node : places_[job]) set_in(lanes_[node]);
+    set_in(licenses_);
+}
+
 // Empty unless packing.h is to choose the node. It does so for a job on one node that starts now,
 // if the job has a share or might land among jobs that do.
 std::optional<GpuJobTotals> Calendar::totals_to_pack_by(const Demand& demand,

@@ -49,6 +49,8 @@ public:
     void hold(const Allocation& allocation, Hold hold);
     void release(JobId owner);
     void evict(JobId job, Instant by);
+    // Moves the end of a running job's holds.
+    void set_end(JobId job, Instant until);
 
     // The bits of the sets of owners that the job's owner is among, and of those that they are not.
     struct Ownership {

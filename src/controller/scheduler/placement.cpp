@@ -69,7 +69,9 @@ public:
 
     const Node* node() const { return room_.node; }
 
+    bool is_finished() const { return is_finished_; }
     NodeAllocation finish() {
+        is_finished_ = true;
         if (resources_->all_memory) node_allocation_.memory += room_.memory;
         if (resources_->exclusive) {
             node_allocation_.cpus += room_.cpus;
@@ -124,6 +126,7 @@ private:
     const Request* request_;
     const Resources* resources_;
     NodeAllocation node_allocation_;
+    bool is_finished_ = false;
 };
 
 // The chunks that are hardest to place come first: those tied to a host, then the largest.
@@ -163,12 +166,9 @@ std::optional<Allocation> fill(const Request& request, const std::vector<const R
     // Hosts are listed in the order of the chunks as they were written, and then in the site's.
     std::ranges::sort(
         visits, {}, [](const auto& visit) { return std::pair(visit.first, visit.second->node()); });
-    std::vector<const Slot*> listed;
     Allocation allocation;
     for (const auto& [chunk, slot] : visits) {
-        if (std::ranges::find(listed, slot) != listed.end()) continue;
-        listed.push_back(slot);
-        allocation.push_back(slot->finish());
+        if (!slot->is_finished()) allocation.push_back(slot->finish());
     }
     if (!allocation.empty()) allocation.front().licenses = resources.licenses;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "controller/core/attempts.h"
 #include "controller/core/controller.h"
 #include "controller/core/host_access.h"
 #include "os/log.h"
@@ -15,6 +16,7 @@ constexpr Millis kLinksTick{1000};
 constexpr Millis kFirstMessageTimeout{5000};
 // The heartbeats that arrive within this time share one confirmation of the lead.
 constexpr Millis kEchoDelay{100};
+constexpr Millis kLongestSending{3};
 constexpr std::size_t kMostAnonymous = 512;
 // A rollback drops every agent. So a node whose message caused one stays out for this long, or it
 // could repeat the message and keep all the others out too.
@@ -164,7 +166,7 @@ void AgentLinks::on_connect_agent(const LinkPtr& link, Peer& peer, const Connect
     note_heartbeat(node);
     host_.confirm_lead();
     echo(link, request.sent);
-    link->send(encode(completed(node, configuration_for(state, node))));
+    link->send(encode(completed(configuration_for(state, node))));
 }
 
 // The address of such a connection is of no use to other hosts.
@@ -290,14 +292,50 @@ void AgentLinks::on_agent_event(const Peer& peer, const NodeMessage& message) {
 }
 
 void AgentLinks::send(Orders orders) {
+    const bool is_sending = !outgoing_.empty();
+    // The launch of the script has the payload, and so shares nothing with those of the other
+    // parts.
+    std::map<std::pair<AttemptId, bool>, std::shared_ptr<CommonLaunch>> launches;
     for (auto& [node, order] : orders) {
         const auto agent = agents_.find(node);
         if (agent == agents_.end()) continue;
-        agent->second->send_in_turn(
-            [this, name = node, bare = std::move(order)] { return encode(completed(name, bare)); });
+        auto* launch = std::get_if<Launch>(&order);
+        if (launch == nullptr) {
+            outgoing_.push_back({agent->second, [this, bare = std::move(order)] {
+                                     return encode(completed(bare));
+                                 }});
+            continue;
+        }
+
+        const std::size_t part = launch->part;
+        Target target = std::exchange(launch->target, {});
+        auto& common = launches[{attempt_of(launch->view.job), part == 0}];
+        if (!common) {
+            auto view = with_allocation(commits_.state(), launch->view);
+            if (!view) continue;
+            launch->view = std::move(*view);
+            common = std::make_shared<CommonLaunch>(CommonLaunch{.launch = std::move(*launch)});
+        }
+        outgoing_.push_back(
+            {agent->second, [this, common, name = node, part, own = std::move(target)] {
+                 return encode_launch(*common, name, part, own);
+             }});
     }
+    if (!is_sending) send_some();
+
     for (const auto& [link, credentials] : std::exchange(joining_, {}))
         link->send(encode(Order(credentials)));
+}
+
+// Each launch of a job on a thousand nodes lists them all, so sending those takes many turns.
+void AgentLinks::send_some() {
+    const SteadyTime until = clock_.steady() + kLongestSending;
+    while (!outgoing_.empty() && clock_.steady() < until) {
+        Outgoing next = std::move(outgoing_.front());
+        outgoing_.pop_front();
+        next.link->send_in_turn(std::move(next.encode));
+    }
+    if (!outgoing_.empty()) loop_.post([this] { send_some(); });
 }
 
 void AgentLinks::disconnect(const std::string& node) {

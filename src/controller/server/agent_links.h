@@ -11,6 +11,7 @@
 // with which the agent opens the next.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
@@ -74,6 +75,19 @@ private:
         uid_t user = 0;
     };
 
+    // What the launches of one attempt have in common.
+    struct CommonLaunch {
+        Launch launch;
+        // By the address under which the receiver knows this host. Filled in as they are needed.
+        std::map<std::string, std::string> encodings;
+    };
+
+    struct Outgoing {
+        LinkPtr link;
+        std::function<std::string()> encode;
+    };
+
+    void send_some();
     void drop_oldest_anonymous();
     void on_message(const LinkPtr& link, std::string_view message);
     void on_close(const LinkPtr& link, const Error& reason);
@@ -102,8 +116,11 @@ private:
     void on_log_read(const std::string& node, const LogRead& answer);
 
     // tickets.cpp
-    // Adds what the state machine cannot know, and what is too large for it to keep.
-    Order completed(const std::string& node, Order order) const;
+    // These add what the state machine cannot know, and what is too large for it to keep.
+    Order completed(Order order) const;
+    Launch completed(const std::string& node, Launch launch) const;
+    std::string encode_launch(CommonLaunch& common, const std::string& node, std::size_t part,
+                              const Target& target) const;
     std::string own_host_for(const Strings& nodes) const;
 
     ControllerHost& host_;
@@ -115,7 +132,8 @@ private:
     std::map<LinkPtr, Peer> peers_;
     std::map<std::string, LinkPtr> agents_;                 // by node
     std::vector<std::pair<LinkPtr, Credentials>> joining_;  // to be sent after the next commit
-    std::map<std::int64_t, LogReading> log_readings_;       // by serial
+    std::deque<Outgoing> outgoing_;  // orders that are committed, and wait for a later turn
+    std::map<std::int64_t, LogReading> log_readings_;  // by serial
     std::int64_t last_log_reading_ = 0;
     std::vector<std::pair<LinkPtr, Millis>> unechoed_;  // heartbeats, until the lead is confirmed
     // These are all by the clock's time since boot.

@@ -69,6 +69,7 @@ std::optional<Error> CommitLoop::run(const std::function<void()>& event) {
             error = failure.error();
         }
         check_invariants();
+        state_->drop_unpacked_jobs();
     } catch (const std::exception& problem) {
         roll_back(problem);
         return error_of(problem);

@@ -2,6 +2,7 @@
 //
 // A list leaves a page at a time. So a long one is never whole in memory, its reader works while it
 // is being made, and others are served in between.
+#include <algorithm>
 #include <map>
 
 #include "controller/core/adoption.h"
@@ -22,6 +23,11 @@ bool has_hidden_name(const JobView& view) {
     return view.restricted && view.spec().is_defaulted(DefaultedField::name);
 }
 
+bool has_unsent_change(const State& state, const JobRef& job) {
+    return std::ranges::any_of(state.effects().changes,
+                               [&](const JobView& changed) { return changed.job.matches(job); });
+}
+
 }  // namespace
 
 struct ControllerServer::Listing {
@@ -32,11 +38,10 @@ struct ControllerServer::Listing {
           forecaster(filter),
           pager(
               server.state().site().name,
-              [&server, caller = asker.caller, by_name = !filter.names.empty(), this](
-                  std::vector<JobView>& views, bool is_last) {
-                  forecaster.add(server.state(), views, server.now(), is_last);
-                  hide_private_parts(server.state(), caller, views);
-                  if (by_name) std::erase_if(views, has_hidden_name);
+              [&server, caller = asker.caller,
+               by_name = !filter.names.empty()](std::vector<JobView>& page) {
+                  hide_private_parts(server.state(), caller, page);
+                  if (by_name) std::erase_if(page, has_hidden_name);
               },
               [&server, this](std::string page) {
                   server.commits_.reply_when_safe(request->link, std::move(page));
@@ -45,16 +50,13 @@ struct ControllerServer::Listing {
 
     // Sends a stretch of the jobs, but not the last page. Returns whether there may be more.
     bool go_on(ControllerServer& server, const std::set<JobId>& left_out = {}) {
-        const auto add = [&](JobView view) {
-            is_empty = false;
-            if (!left_out.contains(view.job.id)) pager.add(std::move(view));
-        };
-        const auto add_brief = [&](BriefJob brief) { pager.add(std::move(brief)); };
-        const bool has_more = cursor.go_on(server.state(), add, add_brief);
+        if (views.empty()) read_batch(server.state());
+        const bool is_incomplete =
+            forecaster.go_on(server.state(), views, server.now(), !has_more_to_read);
+        if (!is_incomplete) page_batch(left_out);
         request->bytes = request_bytes + cursor.weight() + forecaster.weight();
 
-        // No job stays in the pager between turns, since it must be completed from the State that
-        // it was read in.
+        const bool has_more = is_incomplete || has_more_to_read;
         const SteadyTime time = server.loop_.clock().steady();
         if (has_more && (pager.has_jobs() || time - last_page >= kLongestSilence)) {
             pager.turn(true);
@@ -63,9 +65,33 @@ struct ControllerServer::Listing {
         return has_more;
     }
 
+    void read_batch(State& state) {
+        has_more_to_read = cursor.go_on(
+            state, [&](JobView view) { views.push_back(std::move(view)); },
+            [&](BriefJob brief) { briefs.push_back(std::move(brief)); });
+        is_empty = is_empty && views.empty();
+    }
+
+    // In the order in which the jobs were read.
+    void page_batch(const std::set<JobId>& left_out) {
+        auto brief = briefs.begin();
+        for (JobView& view : views) {
+            for (; brief != briefs.end() && brief->id < view.job.submission; ++brief)
+                pager.add(std::move(*brief));
+            if (!left_out.contains(view.job.id)) pager.add(std::move(view));
+        }
+        for (; brief != briefs.end(); ++brief) pager.add(std::move(*brief));
+        views.clear();
+        briefs.clear();
+    }
+
     OpenRequestPtr request;
     std::size_t request_bytes;
     JobCursor cursor;
+    bool has_more_to_read = true;
+    // The batch that has been read. It stays for several turns if it needs a forecast.
+    std::vector<JobView> views;
+    std::vector<BriefJob> briefs;
     Forecaster forecaster;
     Pager pager;
     SteadyTime last_page;
@@ -73,7 +99,8 @@ struct ControllerServer::Listing {
 };
 
 std::nullopt_t ControllerServer::handle(const Asker& asker, const ListRequest& request) {
-    in_stretches(asker, [listing = std::make_shared<Listing>(*this, asker, request.filter), this] {
+    const auto listing = std::make_shared<Listing>(*this, asker, request.filter);
+    in_stretches_with_schedule(asker, [listing, this] {
         const bool has_more = listing->go_on(*this);
         if (!has_more) listing->pager.turn(false);
         return has_more;
@@ -92,21 +119,22 @@ std::nullopt_t ControllerServer::handle(const Asker& asker, const WatchRequest& 
 
     const auto listing = std::make_shared<Listing>(*this, asker, JobFilter{.jobs = {request.job}});
     watchers_.add(asker.link, {.job = request.job, .caller = asker.caller});
-    in_stretches(asker, [listing, link = asker.link, job = request.job, this] {
+    in_stretches_with_schedule(asker, [listing, link = asker.link, job = request.job, this] {
         Watchers::Watch& watch = watchers_.of(link);
         const bool has_more = listing->go_on(*this, watch.changed);
         if (has_more) return true;
 
-        const bool unfinished = is_unfinished(state(), job);
+        // The job may have ended since it was read. That change is sent after the next commit.
+        const bool expects_changes = is_unfinished(state(), job) || has_unsent_change(state(), job);
         watch.is_being_listed = false;
         watch.changed.clear();
-        if (!unfinished) watchers_.remove(link);
+        if (!expects_changes) watchers_.remove(link);
         // A command that was waiting for its job at a restore may be back before the job's node is.
         if (listing->is_empty && may_yet_be_adopted(state(), job.id, now()))
             fail(error_about(job, Code::try_again,
                              "is not known yet, since the state was restored"));
         if (listing->is_empty) fail(no_such_job(job));
-        listing->pager.turn(unfinished);
+        listing->pager.turn(expects_changes);
         return false;
     });
     return kRepliesItself;
@@ -133,7 +161,7 @@ void ControllerServer::send_jobs(const LinkPtr& link, const Caller& caller,
                                  std::vector<JobView> jobs, bool more_to_come) {
     Pager pager(
         state().site().name,
-        [&](std::vector<JobView>& views, bool) { hide_private_parts(state(), caller, views); },
+        [&](std::vector<JobView>& views) { hide_private_parts(state(), caller, views); },
         [&](std::string page) { commits_.reply_when_safe(link, std::move(page)); });
     for (JobView& view : jobs) pager.add(std::move(view));
     pager.turn(more_to_come);

@@ -128,8 +128,7 @@ Done ControllerServer::operate_and_audit(const Asker& asker, const AdminRequest&
 void ControllerServer::operate_with_new_groups(const Asker& asker, const AdminRequest& request,
                                                const NameCache::Questions& groups) {
     NameCache::Questions questions = groups;
-    for (const uid_t owner : owners_of_entries(state()))
-        questions.push_back(NameQuestion::of_uid(owner));
+    for (const uid_t owner : state().owners()) questions.push_back(NameQuestion::of_uid(owner));
 
     const auto go_on = [=, this](const std::optional<Error>& error) {
         if (error) fail(*error);

@@ -42,7 +42,7 @@ JobId OwnerCheck::add_groups(JobId after) {
 }
 
 void OwnerCheck::look_up_owners() {
-    const std::set<uid_t> owners = owners_of_entries(commits_.state());
+    const std::set<uid_t> owners = commits_.state().owners();
     names_found_.clear();
     unanswered_ = owners.size();
     for (const uid_t uid : owners) {

@@ -10,7 +10,7 @@ namespace berth::controller {
 
 class Pager {
 public:
-    using Complete = std::function<void(std::vector<JobView>&, bool is_last)>;
+    using Complete = std::function<void(std::vector<JobView>&)>;
 
     // `complete` is called with each page's jobs, and then `send` with the page's encoding.
     Pager(const std::string& cluster, Complete complete, std::function<void(std::string)> send)
@@ -33,7 +33,7 @@ public:
 
     void turn(bool more) {
         page().more = more;
-        complete_(page().jobs, !more);
+        complete_(page().jobs);
         send_(encode(reply_));
         page().jobs.clear();
         page().briefs.clear();

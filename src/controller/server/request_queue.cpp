@@ -97,7 +97,7 @@ void RequestQueue::serve_turn(Account& account) {
     turns.pop_front();
     if (!account.is_waiting()) std::erase(waiting_, &account);
     least_used_ = account.used;
-    if (!latest_.contains(turn.request->link)) return;
+    if (!latest_.contains(turn.request->link) && !turn.request->must_finish) return;
 
     note_obstacle(*turn.request, Obstacle::none);
     const SteadyTime begun = loop_.clock().steady();

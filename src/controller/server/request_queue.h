@@ -31,7 +31,8 @@ struct OpenRequest {
     std::string host;  // empty for the controller's own
     Pace pace = Pace::ordinary;
     bool understands_delays = false;
-    std::size_t bytes = 0;  // kept in memory for it
+    std::size_t bytes = 0;     // kept in memory for it
+    bool must_finish = false;  // even if its command goes away
 
     SteadyTime opened;
     Obstacle obstacle = Obstacle::none;
@@ -47,7 +48,8 @@ public:
 
     // Refuses the request if its user has too much open already.
     OpenRequestPtr open(OpenRequest request);
-    // Runs `serve` in the user's turn, unless the link has closed by then.
+    // Runs `serve` in the user's turn, unless the link has closed by then and the request need not
+    // finish.
     void in_turn(const OpenRequestPtr& request, std::function<void()> serve);
     // So that the command is told what it is waiting for, if that takes long.
     void note_obstacle(OpenRequest& request, OpenRequest::Obstacle obstacle);

@@ -75,7 +75,7 @@ void ControllerServer::handle_and_reply(const Asker& asker, Request& request) {
     }
 }
 
-Receipt ControllerServer::handle(const Asker& asker, SubmitRequest& request) {
+std::optional<Receipt> ControllerServer::handle(const Asker& asker, SubmitRequest& request) {
     // A retry of a job that was queued must not be told that it was not.
     const bool is_retry =
         host_.store().submitted_with(asker.caller.user.uid, request.key).has_value();
@@ -89,14 +89,33 @@ Receipt ControllerServer::handle(const Asker& asker, SubmitRequest& request) {
     if (!is_retry) admit_notify_targets(state(), request);
 
     std::ranges::copy(asker.notes, std::back_inserter(request.findings));
-    Receipt receipt = submit(state(), asker.caller, request, now());
+    std::optional<TrialForecast> trial;
+    Receipt receipt = submit(state(), asker.caller, request, now(), &trial);
     if (!state().notice().empty()) {
         receipt.findings.push_back(
             {.rule = rule_name(RuleId::notice), .message = state().notice()});
     }
+    if (trial) {
+        reply_with_forecast(asker, std::move(receipt), std::move(*trial));
+        return kRepliesItself;
+    }
     if (request.spec.needs_client() && !request.trial)
         session_clients_.expect(receipt.id, state().site().rules.detach_grace);
     return receipt;
+}
+
+void ControllerServer::reply_with_forecast(const Asker& asker, Receipt receipt,
+                                           TrialForecast trial) {
+    const auto forecast = std::make_shared<TrialForecast>(std::move(trial));
+    in_stretches(asker, [forecast, bare = std::move(receipt), link = asker.link, this] {
+        const bool has_more = forecast->go_on(state(), now());
+        if (has_more) return true;
+
+        Receipt complete = bare;
+        complete.forecast = forecast->result();
+        commits_.reply_when_safe(link, encode(Reply(std::move(complete))));
+        return false;
+    });
 }
 
 // The new job is served as any submission is, so the site's rules and its submit hook apply.
@@ -154,6 +173,8 @@ Done ControllerServer::handle(const Asker& asker, const ChangeRequest& request) 
 
 std::nullopt_t ControllerServer::handle(const Asker& asker, const ActRequest& request) {
     const auto cursor = std::make_shared<ActCursor>(state(), asker.caller, request);
+    // The command may be interrupted, or be running in one of the jobs that it cancels.
+    asker.request->must_finish = true;
     in_stretches(asker, [cursor, link = asker.link, this] {
         const bool has_more = cursor->go_on(state(), now());
         if (!has_more) commits_.reply_after_commit(link, encode(Reply(cursor->take_reply())));
@@ -193,18 +214,31 @@ std::nullopt_t ControllerServer::handle(const Asker& asker, const ExplainRequest
             state(), [&](JobView task) { keep_more_telling(*chosen, std::move(task)); });
         if (has_more) return true;
         if (!*chosen) fail(no_such_job(request.job));
-        const auto place = subscriptions_.recent_place_of((*chosen)->job.id);
-        commits_.reply_when_safe(
-            asker.link, encode(Reply(explain(state(), asker.caller, **chosen, now(), place))));
+        explain_task(asker, (*chosen)->job.id, (*chosen)->job.ref());
         return false;
     });
     return kRepliesItself;
 }
 
+void ControllerServer::explain_task(const Asker& asker, JobId id, const JobRef& task) {
+    const auto cursor = std::make_shared<std::optional<ExplainCursor>>();
+    in_stretches_with_schedule(asker, [=, this] {
+        if (!*cursor) {
+            const bool has_more = subscriptions_.prepare_places();
+            if (has_more) return true;
+            cursor->emplace(asker.caller, task, subscriptions_.recent_place_of(id));
+        }
+        std::optional<Explanation> explanation = (*cursor)->go_on(state(), now());
+        if (explanation)
+            commits_.reply_when_safe(asker.link, encode(Reply(std::move(*explanation))));
+        return !explanation;
+    });
+}
+
 std::nullopt_t ControllerServer::handle(const Asker& asker, const TasksRequest& request) {
     const auto cursor = std::make_shared<JobCursor>(state(), JobFilter{.jobs = {request.job}});
     const auto counter = std::make_shared<TaskCounter>();
-    in_stretches(asker, [=, this] {
+    in_stretches_with_schedule(asker, [=, this] {
         const bool has_more =
             cursor->go_on(state(), [&](const JobView& task) { counter->add(task); });
         if (has_more) return true;
@@ -223,7 +257,7 @@ std::nullopt_t ControllerServer::handle(const Asker& asker, const TasksRequest& 
 std::nullopt_t ControllerServer::handle(const Asker& asker, const UsageRequest& request) {
     const auto cursor =
         std::make_shared<UsageCursor>(state(), request, asker.caller.user.name, now());
-    in_stretches(asker, [cursor, link = asker.link, this] {
+    in_stretches_with_schedule(asker, [cursor, link = asker.link, this] {
         const bool has_more = cursor->go_on(state(), now());
         if (!has_more)
             commits_.reply_when_safe(link, encode(Reply(cursor->take_report(state(), now()))));

@@ -201,7 +201,20 @@ void ControllerServer::in_stretches(const Asker& asker, std::function<bool()> st
             asker.link->hang_up();
         }
     };
-    asker.link->when_sent([open = asker.request, go_on, this] { in_turn(open, go_on); });
+    if (asker.request->must_finish) {
+        in_turn(asker.request, go_on);
+    } else {
+        asker.link->when_sent([open = asker.request, go_on, this] { in_turn(open, go_on); });
+    }
+}
+
+void ControllerServer::in_stretches_with_schedule(const Asker& asker,
+                                                  std::function<bool()> stretch) {
+    in_stretches(asker, [stretch = std::move(stretch), this] {
+        Schedule& schedule = state().schedule();
+        if (schedule.is_being_rebuilt()) schedule.catch_up(now());
+        return schedule.is_being_rebuilt() || stretch();
+    });
 }
 
 // A refusal may follow from a change that has yet to be committed, like any other reply.

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include <deque>
+#include "controller/core/forecast.h"
 #include "controller/server/agent_links.h"
 #include "controller/server/backup_timer.h"
 #include "controller/server/callers.h"
@@ -63,8 +64,11 @@ private:
     void await_caller(const OpenRequestPtr& open, const User& user, const std::string& host,
                       std::function<void(const Caller&)> event);
     // Runs `stretch` now, and again in the asker's later turns until it returns false. Each turn
-    // waits until the command has taken what was sent before.
+    // waits until the command has taken what was sent before, unless the request must finish.
     void in_stretches(const Asker& asker, std::function<bool()> stretch);
+    // The same for a stretch that reads the schedule. While that is being rebuilt, the asker's
+    // turns go to the rebuilding.
+    void in_stretches_with_schedule(const Asker& asker, std::function<bool()> stretch);
     void refuse(const LinkPtr& link, const Error& error);
     void on_command_closed(const LinkPtr& link);
     void on_rollback();
@@ -73,7 +77,8 @@ private:
     // requests.cpp. Each handler must return its request's ReplyType.
     void serve(const Asker& asker, Request& request);
     void handle_and_reply(const Asker& asker, Request& request);
-    Receipt handle(const Asker& asker, SubmitRequest& request);
+    std::optional<Receipt> handle(const Asker& asker, SubmitRequest& request);
+    void reply_with_forecast(const Asker& asker, Receipt receipt, TrialForecast trial);
     std::nullopt_t handle(const Asker& asker, const RerunRequest& request);
     std::optional<Done> handle(const Asker& asker, const KeepSnapshotRequest& request);
     Done handle(const Asker& asker, const ChangeRequest& request);
@@ -83,6 +88,7 @@ private:
     ClusterView handle(const Asker& asker, const DescribeRequest& request);
     SiteView handle(const Asker& asker, const SiteRequest& request);
     std::nullopt_t handle(const Asker& asker, const ExplainRequest& request);
+    void explain_task(const Asker& asker, JobId id, const JobRef& task);
     std::nullopt_t handle(const Asker& asker, const TasksRequest& request);
     std::nullopt_t handle(const Asker& asker, const UsageRequest& request);
     History handle(const Asker& asker, const HistoryRequest& request);

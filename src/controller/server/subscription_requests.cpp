@@ -6,7 +6,11 @@
 namespace berth::controller {
 
 std::nullopt_t ControllerServer::handle(const Asker& asker, const SubscribeRequest& request) {
-    subscriptions_.add(asker.link, asker.caller, request);
+    in_stretches_with_schedule(asker, [=, this] {
+        const bool has_more = subscriptions_.prepare_for(request);
+        if (!has_more) subscriptions_.add(asker.link, asker.caller, request);
+        return has_more;
+    });
     return kRepliesItself;
 }
 

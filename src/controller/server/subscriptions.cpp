@@ -29,6 +29,12 @@ constexpr int kMostForOneUser = 64;
 
 }  // namespace
 
+// A subscriber that stays gets its forecast with a later round.
+bool Subscriptions::prepare_for(const SubscribeRequest& request) {
+    const bool needs_forecast = request.timeline || !request.pages.empty();
+    return needs_forecast && !request.is_staying && go_on_with_due_forecast();
+}
+
 void Subscriptions::add(const LinkPtr& link, const Caller& caller,
                         const SubscribeRequest& request) {
     open_.erase(link);
@@ -48,8 +54,11 @@ void Subscriptions::add(const LinkPtr& link, const Caller& caller,
 
     // A program that has just changed a short queue may rely on seeing the forecast that follows.
     const bool is_short = commits_.state().jobs().size() <= kShortQueue;
-    const bool is_due = !request.is_staying && steady() >= next_forecast_;
-    if (open.subscriber.needs_forecast() && (is_short || is_due)) forecast(publisher);
+    if (open.subscriber.needs_forecast() && is_short) {
+        publisher.abandon_forecast();
+        while (go_on_with_forecast(publisher)) {
+        }
+    }
 
     const Instant now = loop_.clock().now();
     send(link, open,
@@ -60,11 +69,15 @@ void Subscriptions::add(const LinkPtr& link, const Caller& caller,
 
 void Subscriptions::remove(const LinkPtr& link) { open_.erase(link); }
 
+bool Subscriptions::has_recent_places() {
+    return !open_.empty() && commits_.state().jobs().size() > kShortQueue;
+}
+
+bool Subscriptions::prepare_places() { return has_recent_places() && go_on_with_due_forecast(); }
+
 std::optional<QueuePlace> Subscriptions::recent_place_of(JobId id) {
-    if (open_.empty() || commits_.state().jobs().size() <= kShortQueue) return std::nullopt;
-    Publisher& publisher = caught_up_publisher();
-    if (steady() >= next_forecast_) forecast(publisher);
-    return publisher.place_of(id);
+    if (!has_recent_places()) return std::nullopt;
+    return caught_up_publisher().place_of(id);
 }
 
 void Subscriptions::hang_up_all() {
@@ -80,14 +93,24 @@ Publisher& Subscriptions::caught_up_publisher() {
     return *publisher_;
 }
 
-void Subscriptions::forecast(Publisher& publisher) {
+bool Subscriptions::go_on_with_due_forecast() {
+    return steady() >= next_forecast_ && go_on_with_forecast(caught_up_publisher());
+}
+
+// Does a stretch, unless the last forecast is still good. Returns whether there is more to do.
+bool Subscriptions::go_on_with_forecast(Publisher& publisher) {
     const Instant now = loop_.clock().now();
-    if (!publisher.is_forecast_stale(commits_.state(), now)) return;
+    if (!publisher.is_forecasting() && !publisher.is_forecast_stale(commits_.state(), now))
+        return false;
 
     const SteadyTime start = steady();
-    publisher.forecast(commits_.state(), now);
-    const Duration rest = kRestForEachForecast * (steady() - start);
+    const bool has_more = publisher.go_on_with_forecast(commits_.state(), now);
+    used_on_forecast_ += steady() - start;
+    if (has_more) return true;
+
+    const Duration rest = kRestForEachForecast * std::exchange(used_on_forecast_, {});
     next_forecast_ = steady() + std::min<Duration>(rest, kLongestForecastRest);
+    return false;
 }
 
 void Subscriptions::plan_round(Millis rest) {
@@ -109,9 +132,17 @@ void Subscriptions::begin_round() {
     const auto needs_forecast = [](const auto& one) {
         return one.second.subscriber.needs_forecast();
     };
-    if (steady() >= next_forecast_ && std::ranges::any_of(open_, needs_forecast))
-        commits_.run_and_log([&] { forecast(caught_up_publisher()); });
-    go_on_with_round(nullptr);
+    bool is_forecasting = false;
+    if (std::ranges::any_of(open_, needs_forecast))
+        commits_.run_and_log([&] { is_forecasting = go_on_with_due_forecast(); });
+
+    if (is_forecasting) {
+        loop_.post([this] { begin_round(); });
+    } else if (commits_.state().schedule().is_being_rebuilt()) {
+        plan_round(kShortestRest);
+    } else {
+        go_on_with_round(nullptr);
+    }
 }
 
 // Serves the subscribers that come after this one, for one turn.

@@ -17,10 +17,14 @@ class Subscriptions {
 public:
     Subscriptions(TaskLoop& loop, CommitLoop& commits) : loop_(loop), commits_(commits) {}
 
+    // Call it in stretches before add(), until it returns false.
+    bool prepare_for(const SubscribeRequest& request);
     // Sends the first update. Call it within an event.
     void add(const LinkPtr& link, const Caller& caller, const SubscribeRequest& request);
     void remove(const LinkPtr& link);
     // The job's place as subscribers are shown it, where a fresh forecast would be slow.
+    // Call prepare_places() in stretches first, until it returns false.
+    bool prepare_places();
     std::optional<QueuePlace> recent_place_of(JobId id);
     // For a rollback, after which what has been sent may be untrue. Everyone must subscribe again.
     void hang_up_all();
@@ -37,7 +41,9 @@ private:
 
     SteadyTime steady() const { return loop_.clock().steady(); }
     Publisher& caught_up_publisher();
-    void forecast(Publisher& publisher);
+    bool has_recent_places();
+    bool go_on_with_due_forecast();
+    bool go_on_with_forecast(Publisher& publisher);
     void plan_round(Millis rest);
     void begin_round();
     void go_on_with_round(const LinkPtr& after);
@@ -51,8 +57,9 @@ private:
     std::map<LinkPtr, Open> open_;
     std::optional<Publisher> publisher_;  // kept for a while after the last subscriber has left
     SteadyTime last_use_;
-    SteadyTime next_forecast_;  // the earliest time for one
-    Duration used_{};           // on updates, since the last rest was planned
+    SteadyTime next_forecast_;     // the earliest time for one
+    Duration used_on_forecast_{};  // that is being made
+    Duration used_{};              // on updates, since the last rest was planned
     Duration usual_round_{};
     bool is_round_planned_ = false;
 };

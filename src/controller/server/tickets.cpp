@@ -1,6 +1,8 @@
 // The way to a job's nodes. Only the job's owner and those nodes are ever told it.
 #include "controller/core/adoption.h"
 #include "controller/server/agent_links.h"
+#include "protocol/codec/codec.h"
+#include "protocol/codec/launch_codec.h"
 #include "protocol/wire/tcp.h"
 
 namespace berth::controller {
@@ -34,22 +36,37 @@ Ticket AgentLinks::ticket_for(const JobView& view, const std::string& host) cons
     return ticket;
 }
 
-Order AgentLinks::completed(const std::string& node, Order order) const {
-    auto* launch = std::get_if<Launch>(&order);
-    if (launch != nullptr) launch->record.job = launch_record_of(commits_.state(), launch->view);
-    if (launch != nullptr && launch->part == 0) {
-        launch->payload = host_.store().payload(launch->view.job.submission);
-        launch->payload.notify.clear();
+Launch AgentLinks::completed(const std::string& node, Launch launch) const {
+    launch.record.job = launch_record_of(commits_.state(), launch.view);
+    if (launch.part == 0) {
+        launch.payload = host_.store().payload(launch.view.job.submission);
+        launch.payload.notify.clear();
     }
 
     const ClusterAuthority* authority = host_.authority();
+    if (authority == nullptr) return launch;
+    Ticket ticket = ticket_for(launch.view, node);
+    launch.addresses = std::move(ticket.addresses);
+    launch.secret = std::move(ticket.secret);
+    launch.record.signature = authority->signature_for(launch.record);
+    return launch;
+}
+
+// The job's record, its signature and its nodes' addresses are made and encoded once.
+std::string AgentLinks::encode_launch(CommonLaunch& common, const std::string& node,
+                                      std::size_t part, const Target& target) const {
+    // The nodes on this host have no address for it, and so share the empty one.
+    const auto agent = agents_.find(node);
+    const bool is_remote = agent != agents_.end() && !is_on_this_host(peers_.at(agent->second));
+    std::string& encoding =
+        common.encodings[is_remote ? peers_.at(agent->second).origin.own_host : ""];
+    if (encoding.empty()) encoding = encode(completed(node, common.launch));
+    return encode_launch_order(encoding, part, target);
+}
+
+Order AgentLinks::completed(Order order) const {
+    const ClusterAuthority* authority = host_.authority();
     if (authority == nullptr) return order;
-    if (launch != nullptr) {
-        Ticket ticket = ticket_for(launch->view, node);
-        launch->addresses = std::move(ticket.addresses);
-        launch->secret = std::move(ticket.secret);
-        launch->record.signature = authority->signature_for(launch->record);
-    }
 
     // Agents listen on the port after the controller's.
     constexpr int kHighestPort = 65535;

@@ -11,6 +11,7 @@
 #include <limits>
 
 #include "base/members.h"
+#include "protocol/codec/launch_codec.h"
 #include "protocol/codec/schema/cluster_view.h"
 #include "protocol/codec/schema/gpus.h"
 #include "protocol/codec/schema/jobs.h"
@@ -135,6 +136,11 @@ void write_member(Output out, Tag tag, const T& value, const T& by_default) {
     write_field(out, tag, value);
 }
 
+void write_versions(Output out) {
+    write_field(out, kSpeaksTag, kOwnProtocol.speaks);
+    write_field(out, kOldestPeerTag, kOwnProtocol.oldest_peer);
+}
+
 template <class T>
 void write_body(Output out, const T& message) {
     if constexpr (kIsA<T, std::variant>) {
@@ -143,8 +149,7 @@ void write_body(Output out, const T& message) {
                 write_field(out, tag_of<Alternative>(schema::Kinds<T>{}), one);
             },
             message);
-        write_field(out, kSpeaksTag, kOwnProtocol.speaks);
-        write_field(out, kOldestPeerTag, kOwnProtocol.oldest_peer);
+        write_versions(out);
     } else if constexpr (kIsA<T, std::pair>) {
         write_field(out, 1, message.first);
         write_field(out, 2, message.second);
@@ -326,6 +331,27 @@ int version_spoken_in(std::string_view bytes) {
 bool is_delay(std::string_view reply) {
     pbf_reader in(reply.data(), reply.size());
     return in.next() && in.tag() == tag_of<Delay>(schema::Kinds<Reply>{});
+}
+
+// The two fields are written again behind the others. A reader takes the later of two numbers, and
+// merges two messages.
+std::string encode_launch_order(std::string_view common, std::size_t part, const Target& target) {
+    const Launch own{.part = part, .target = target};
+    std::string own_fields;
+    const auto write_if_own = [&]<class Field>(Field field) {
+        const void* member = &field.value;
+        if (member == &own.part || member == &own.target)
+            write_field({own_fields}, Field::kNumber, field.value);
+    };
+    schema::fields(own, [&](auto... fields) { (write_if_own(fields), ...); });
+
+    constexpr std::size_t kRoomForTags = 32;
+    std::string bytes;
+    bytes.reserve(common.size() + own_fields.size() + kRoomForTags);
+    pbf_writer(bytes).add_bytes_vectored(tag_of<Launch>(schema::Kinds<Order>{}), common,
+                                         own_fields);
+    write_versions({bytes});
+    return bytes;
 }
 
 #define BERTH_CODEC(Message)                     \

@@ -28,6 +28,7 @@ struct JobFilter {
     bool name_prefixes = false;             // a name may end in *
     bool reasons = false;                   // say why the pending jobs wait
     bool brief = false;                     // a BriefJob will do, where there is one
+    bool with_steps = false;                // add the steps of each job that has few
 };
 
 struct SubmitRequest {

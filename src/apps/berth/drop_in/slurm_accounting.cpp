@@ -26,7 +26,11 @@ void each_accounted_page(
     const CommandLine& line, BerthCluster& cluster, bool with_steps,
     const std::function<void(const std::vector<JobView>&, const Viewpoint&)>& take) {
     Viewpoint from = current_viewpoint();
-    cluster.each_page(slurm::sacct_filter(line, from), [&](JobPage page) {
+    JobFilter filter = slurm::sacct_filter(line, from);
+    // A listing has the steps of a job's last run alone.
+    filter.with_steps = with_steps && !line.settings.has("duplicates");
+
+    cluster.each_page(filter, [&](JobPage page) {
         from.cluster = page.cluster;
         from.now = now();
         auto jobs = slurm::sacct_selection(std::move(page.jobs), line.settings, from);

@@ -12,7 +12,7 @@ void fields(Is<JobFilter> auto& m, auto f) {
     f(field<1>(m.jobs), field<2>(m.users), field<3>(m.names), field<4>(m.queues),
       field<5>(m.accounts), field<6>(m.states), field<7>(m.finished_since),
       field<8>(m.whole_arrays), field<9>(m.forecast), field<10>(m.name_prefixes),
-      field<11>(m.reasons), field<12>(m.brief));
+      field<11>(m.reasons), field<12>(m.brief), field<13>(m.with_steps));
 }
 void fields(Is<SubmitRequest> auto& m, auto f) {
     f(field<1>(m.key), field<2>(m.spec), field<3>(m.payload), field<4>(m.findings),

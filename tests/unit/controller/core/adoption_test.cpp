@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include "controller/core/attempts.h"
 #include "os/files.h"
 #include "pretend_cluster.h"
 #include "protocol/codec/codec.h"
@@ -156,7 +157,8 @@ private:
         if (const auto* launch = std::get_if<Launch>(&order)) {
             ++launches;
             const AttemptId id = attempt_of(launch->view.job);
-            spool[id] = {.record = {.job = launch_record_of(*state, launch->view)},
+            const JobView launched = with_allocation(*state, launch->view).value();
+            spool[id] = {.record = {.job = launch_record_of(*state, launched)},
                          .report = {.attempt = id, .ready = true}};
             send(node, spool[id].report);
         } else if (const auto* stop = std::get_if<Stop>(&order)) {

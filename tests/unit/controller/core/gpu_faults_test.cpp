@@ -73,8 +73,8 @@ struct GpuTrouble : testing::Test {
 };
 
 TEST_F(GpuTrouble, KeepsOutACardThatFailsThreeTimesInADayUntilItIsResumed) {
-    for (const int hours : {0, 25, 1}) {
-        now += std::chrono::hours{hours};
+    for (const int count : {0, 25, 1}) {
+        now += std::chrono::hours{count};
         break_gpu("n1", GpuFaultKind::failing);
         mend("n1");
         EXPECT_EQ(fault_on("n1"), "");

@@ -439,7 +439,8 @@ void add_and_log(Rig& rig, const JobSpec& spec, std::optional<minutes> runs_for 
 // As if a GPU had failed under the newest job that waits.
 void put_a_job_first(Rig& rig) {
     std::optional<Job> newest;
-    for (const auto& [id, job] : rig.state().jobs()) {
+    for (const JobId id : rig.state().jobs().ids()) {
+        const Job& job = rig.state().job(id);
         if (job.state == JobState::pending && (!newest || id > newest->id)) newest = job;
     }
     if (!newest) return;

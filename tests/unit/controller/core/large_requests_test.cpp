@@ -6,7 +6,8 @@ namespace berth::controller::large_request_tests {
 namespace {
 
 constexpr int kMany = 600;
-constexpr std::size_t kLinear = std::size_t{10} * kMany;
+// An array's record is stored once in each stretch.
+constexpr std::size_t kLinear = std::size_t{15} * kMany;
 
 // Every third index, so that each leaves a hole in the array's record.
 std::vector<JobRef> scattered_tasks(JobId array) {
@@ -29,7 +30,7 @@ bool all_succeed(const std::vector<ActResult>& results) {
 // How many entries the scheduler must look at again, because of the events since it last did.
 std::size_t entries_touched(PretendCluster& cluster) {
     Schedule& schedule = cluster.state().schedule();
-    schedule.catch_up(cluster.now());
+    schedule.catch_up_in_full(cluster.now());
     return schedule.take_unpacked().size();
 }
 

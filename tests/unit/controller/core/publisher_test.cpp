@@ -49,7 +49,8 @@ private:
 
 void forecast(PretendCluster& cluster, Publisher& publisher) {
     publisher.catch_up(cluster.state(), cluster.now());
-    publisher.forecast(cluster.state(), cluster.now());
+    while (publisher.go_on_with_forecast(cluster.state(), cluster.now())) {
+    }
 }
 
 JobSpec named(std::string name, JobSpec spec) {
@@ -88,8 +89,7 @@ void do_anything(PretendCluster& cluster) {
         return;
     }
 
-    const Job job =
-        std::next(state.jobs().begin(), any(0, static_cast<int>(state.jobs().size()) - 1))->second;
+    const Job job = state.job(*rc::gen::elementOf(state.jobs().ids()));
     const Caller its_owner = PretendCluster::user(state.owner_of(job).name);
     if (choice == 2 && job.on_node()) {
         cluster.end(job.ref(), any(0, 1));
