@@ -1,6 +1,7 @@
 #include "os/process.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -14,6 +15,7 @@
 #include <csignal>
 
 #include "base/error.h"
+#include "base/format.h"
 #include "base/units.h"
 #include "os/fd.h"
 #include "os/files.h"
@@ -103,6 +105,25 @@ void set_soft_limit(int resource, std::int64_t value) {
     getrlimit(which, &limit);
     limit.rlim_cur = std::min(static_cast<rlim_t>(value), limit.rlim_max);
     setrlimit(which, &limit);
+}
+
+std::string adjustable_settings() {
+    constexpr int kIoPriorityOfProcess = 1;  // IOPRIO_WHO_PROCESS, which libc does not declare
+    std::string settings =
+        formatted("{} {} {} {}", getpriority(PRIO_PROCESS, 0), sched_getscheduler(0),
+                  syscall(SYS_ioprio_get, kIoPriorityOfProcess, 0),
+                  try_read_file("/proc/self/oom_score_adj").value_or(""));
+    for (int resource = 0; resource < RLIM_NLIMITS; ++resource) {
+        rlimit limit{};
+        getrlimit(resource, &limit);
+        settings += formatted(" {}:{}", limit.rlim_cur, limit.rlim_max);
+    }
+
+    cpu_set_t cpus{};
+    sched_getaffinity(0, sizeof cpus, &cpus);
+    for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu)
+        settings += CPU_ISSET(cpu, &cpus) ? '1' : '0';
+    return settings;
 }
 
 void close_descriptors_from(int first, std::initializer_list<int> except) {

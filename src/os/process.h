@@ -31,6 +31,10 @@ constexpr std::int64_t kNoLimit = -1;
 std::int64_t soft_limit(int resource);
 void set_soft_limit(int resource, std::int64_t value);
 
+// What children inherit from this process and another process can change: its resource limits,
+// priorities and CPUs. The text is good only for comparing.
+std::string adjustable_settings();
+
 // Closes descriptors from `first` up, so that a long-lived process holds no pipe of its starter's.
 void close_descriptors_from(int first, std::initializer_list<int> except = {});
 // Runs `body` in a new process, which has only the standard streams and `kept`, and exits with what

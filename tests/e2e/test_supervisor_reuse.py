@@ -5,6 +5,7 @@ import os
 import signal
 from pathlib import Path
 
+import pytest
 from harness import SITE, is_alive, wait_for
 
 
@@ -99,3 +100,20 @@ def test_one_supervisor_stays_ready_after_a_burst_and_goes_with_its_agent(lab):
     lab.kill("node-n1")
     wait_for(lambda: not is_alive(ready), "the idle supervisor to end")
     lab.run("berth up")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "renice -n 15 -p $PPID",
+        "taskset -pc $(taskset -pc $$ | grep -oP ': \\K\\d+') $PPID",
+        "prlimit --pid $PPID --nofile=64:64",
+        "ionice -c 3 -p $PPID",
+        "echo 500 >/proc/$PPID/oom_score_adj",
+    ],
+)
+def test_what_a_job_does_to_its_supervisor_does_not_reach_the_next(lab, change):
+    report = "{ nice; grep Cpus_allowed: /proc/self/status; ulimit -Hn; ionice; choom -p $$; }"
+    run_and_await_supervisor(lab, f"{report} | cut -d: -f2 >before; {change} >/dev/null")
+    run_and_await_supervisor(lab, f"{report} | cut -d: -f2 >after")
+    assert lab.read("after") == lab.read("before")

@@ -1,11 +1,13 @@
 // berth-supervisor HOME [--assignments]: started by an agent, with descriptors that give it work.
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "node/supervisor/assignment.h"
 #include "node/supervisor/local_job.h"
 #include "os/diagnostic.h"
+#include "os/process.h"
 #include "os/signals.h"
 #include "protocol/codec/codec.h"
 
@@ -31,6 +33,12 @@ Fd inherited(int number) {
     return Fd(number);
 }
 
+// RDMA pins memory. Only root can raise the hard limit.
+void lift_locked_memory_limit() {
+    const rlimit none{RLIM_INFINITY, RLIM_INFINITY};
+    if (setrlimit(RLIMIT_MEMLOCK, &none) != 0) set_soft_limit(RLIMIT_MEMLOCK, kNoLimit);
+}
+
 Launch read_launch(Fd file) {
     return decode<Launch>(read_all(file.get(), "the launch", kLargestFrame));
 }
@@ -45,6 +53,7 @@ void run_only_job(const Home& home) {
 void run_assigned_jobs(const Home& home) {
     Fd agent = inherited(kFirstAssignmentFd);
     const Fd offers = inherited(kOffersFd);
+    const std::string first_settings = adjustable_settings();
     EmulatedHost emulated_host;
     for (;;) {
         prctl(PR_SET_NAME, kIdleName);
@@ -58,6 +67,8 @@ void run_assigned_jobs(const Home& home) {
         const LocalJob::Afterwards afterwards =
             LocalJob(std::move(launch), home, std::move(assignment->listener), emulated_host).run();
         if (afterwards == LocalJob::Afterwards::exit) return;
+        // A job or a hook may have run renice, taskset or prlimit on its parent.
+        if (adjustable_settings() != first_settings) return;
 
         // Until the next job, SIGTERM simply ends this process.
         unblock_all_signals();
@@ -75,6 +86,8 @@ int main(int argc, char** argv) {
         for (const int number : {SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2, SIGQUIT, SIGALRM, SIGTSTP}) {
             ignore_signal(number);
         }
+
+        node::lift_locked_memory_limit();
 
         const Strings words(argv, argv + argc);
         if (words.size() == 2) {

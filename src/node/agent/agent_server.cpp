@@ -77,6 +77,8 @@ void AgentServer::send_to_controller(const NodeMessage& message) {
 
 void AgentServer::start_supervisor(const Launch& launch) {
     const AttemptId attempt = attempt_of(launch.view.job);
+    // A controller with a new ledger gives out the same ids again.
+    finish_discarding(attempt);
     repair_spool(false);
     LinkPtr link = host_.start_supervisor(launch, handlers_for(attempt));
     supervisors_[attempt] = std::move(link);
@@ -126,7 +128,13 @@ bool AgentServer::kill_leftovers(const Report& last_known) {
 void AgentServer::discard(AttemptId attempt) {
     if (const auto link = supervisors_.extract(attempt)) link.mapped()->close();
     // Removing files can take a write to the disk, and the next job's launch is often just behind.
-    loop_.after(kDiscardDelay, [attempt, this] { host_.spool().discard(attempt); });
+    to_discard_.insert(attempt);
+    loop_.after(kDiscardDelay, [attempt, this] { finish_discarding(attempt); });
+}
+
+void AgentServer::finish_discarding(AttemptId attempt) {
+    const bool is_due = to_discard_.erase(attempt) > 0;
+    if (is_due) host_.spool().discard(attempt);
 }
 
 void AgentServer::repair_spool(bool every_attempt) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "node/agent/agent.h"
@@ -46,6 +47,7 @@ private:
     void greet_if_ready();
     LinkHandlers handlers_for(AttemptId attempt);
     void look_for_supervisor(AttemptId attempt);
+    void finish_discarding(AttemptId attempt);
     void repair_spool(bool every_attempt);
     void tick();
 
@@ -54,6 +56,7 @@ private:
     Agent agent_;
     Uplink uplink_;
     std::map<AttemptId, LinkPtr> supervisors_;
+    std::set<AttemptId> to_discard_;  // from the spool
     int ticks_ = 0;
     bool owes_greeting_ = false;
     std::optional<GpuRound> first_round_;  // until the GPUs have been read once

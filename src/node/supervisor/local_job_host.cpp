@@ -33,12 +33,6 @@ constexpr Millis kNoticeTimeout{200};
 constexpr Seconds kSummaryTimeout{2};
 constexpr Seconds kRemovalTimeout{10};
 
-// RDMA pins memory. Only root can raise the hard limit.
-void lift_locked_memory_limit() {
-    const rlimit none{RLIM_INFINITY, RLIM_INFINITY};
-    if (setrlimit(RLIMIT_MEMLOCK, &none) != 0) set_soft_limit(RLIMIT_MEMLOCK, kNoLimit);
-}
-
 void append_to(const LogFile& log, std::string_view text) {
     write_all(Fd::open(log.path, O_WRONLY | O_APPEND | O_NONBLOCK).get(), text);
 }
@@ -103,7 +97,6 @@ void LocalJob::create_workspace(std::optional<Traces>& traces) {
         fail(Code::denied,
              "berth is not running as root there, so it cannot run other users' jobs");
     leave_daemons_cgroup();
-    lift_locked_memory_limit();
 
     Traces& made = traces.emplace(Traces{.owner = owner()});
     make_job_folder(surroundings_.job_folder, launch_);
