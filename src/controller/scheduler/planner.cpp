@@ -4,6 +4,14 @@
 #include <utility>
 
 namespace berth::scheduler {
+namespace {
+
+// For a job with an estimate, whose priority reflects its real length. Until then, shorter jobs may
+// take its booking, which wastes at most this long of the hardware that stood idle for it. A job
+// with no estimate is ranked by its limit, which is against it, so its booking is firm at once.
+constexpr Seconds kWaitBeforeFirm = std::chrono::hours{1};
+
+}  // namespace
 
 Planner::Planner(const Backlog& backlog, Calendar& calendar, const Situation& situation,
                  int most_starts)
@@ -210,8 +218,11 @@ bool Planner::book(const Candidate& candidate, Booking booking) {
         return calendar_.find(booked.node)->has_idle_part_of(booked) ||
                calendar_.licenses().has_idle_part_of(booked.licenses);
     };
-    if (!booking.is_firm &&
-        (booking.is_overdue || std::ranges::any_of(booking.opening.allocation, has_idle_part))) {
+    const bool may_be_overtaken =
+        candidate.likely_run() < candidate.limit && now_ - candidate.since < kWaitBeforeFirm;
+    const bool is_worth_keeping =
+        !may_be_overtaken && std::ranges::any_of(booking.opening.allocation, has_idle_part);
+    if (!booking.is_firm && (booking.is_overdue || is_worth_keeping)) {
         booking.is_firm = true;
         make_license_bookings_firm();
     }

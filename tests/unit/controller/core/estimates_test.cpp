@@ -49,6 +49,26 @@ TEST(Estimates, LetAJobStartInAGapThatItsLimitDoesNotFit) {
     EXPECT_TRUE(starts_at_once(cluster, trial_job(30)));
 }
 
+TEST(Estimates, LeaveABookingOpenToShorterJobsForAnHour) {
+    PretendCluster cluster;
+    const JobSpec wide = named_job("wide", 4, 600);
+    const JobId earlier = cluster.add(wide);
+    cluster.advance(hours{5});
+    cluster.end({earlier});
+    cluster.add(named_job("running", 2, 600));
+    cluster.add(wide);
+
+    const auto is_firm = [&] {
+        cluster.state().schedule().note_more_room();
+        cluster.settle();
+        return cluster.state().schedule().situation(cluster.now()).bookings.at(0).is_firm;
+    };
+    cluster.advance(minutes{59});
+    EXPECT_FALSE(is_firm());
+    cluster.advance(minutes{1});
+    EXPECT_TRUE(is_firm());
+}
+
 TEST(Estimates, OutlastARestart) {
     PretendCluster cluster;
     teach(cluster);
