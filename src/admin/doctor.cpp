@@ -139,7 +139,9 @@ private:
         }
 
         add("locked-memory", Severity::warning, "locked memory is limited, so RDMA may fail",
-            "run berth as root, or set memlock to unlimited in /etc/security/limits.conf");
+            geteuid() == 0
+                ? "this container lacks CAP_SYS_RESOURCE; start it with memlock unlimited"
+                : "run berth as root, or set memlock to unlimited in /etc/security/limits.conf");
     }
 
     void check_folders() {

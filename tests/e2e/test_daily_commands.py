@@ -113,3 +113,14 @@ def test_logs_need_no_shared_home(network):
     node.run("berth down")
     head.wait_for_state(node.name, "offline")
     assert "which is out of contact" in head.alice.run("berth logs 1").stderr
+
+
+def test_the_queue_can_be_narrowed_to_held_jobs(lab):
+    held = lab.out("sbatch --parsable --hold --wrap true").strip()
+    later = lab.out("sbatch --parsable --begin=now+1day --wrap true").strip()
+
+    def listed(states):
+        return {str(job["id"]) for job in lab.json(f"berth queue --json --state {states}")["jobs"]}
+
+    assert listed("held") == {held}
+    assert listed("pending") == listed("held,pending") == {held, later}

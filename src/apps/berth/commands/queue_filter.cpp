@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <set>
 
 #include "apps/berth/commands/dates.h"
 #include "base/suggest.h"
@@ -16,8 +17,9 @@ constexpr std::chrono::days kRecentDays{7};
 // "failed" stands for every bad ending, since that is what people look for.
 std::vector<JobState> states_called(const std::string& name) {
     if (name == "failed") return {kFailedStates.begin(), kFailedStates.end()};
+    if (name == "held") return {JobState::pending};
 
-    Strings names;
+    Strings names{"held"};
     for (int number = 0; number <= static_cast<int>(JobState::ended); ++number) {
         const auto state = static_cast<JobState>(number);
         if (name_of(state) == name) return {state};
@@ -52,11 +54,15 @@ QueueFilter::QueueFilter(const Settings& options)
         request_.names.push_back(given.value);
     });
     request_.name_prefixes = true;
+    std::set<std::string> states;
     options.each("state", [&](std::string_view list, const Setting&) {
-        for (const std::string& name : items(lower(list)))
+        for (const std::string& name : items(lower(list))) {
+            states.insert(name);
             std::ranges::copy(states_called(replaced(name, "-", "_")),
                               std::back_inserter(request_.states));
+        }
     });
+    must_be_held_if_pending_ = states.contains("held") && !states.contains("pending");
 
     const auto is_final = [](JobState state) { return state > JobState::stopping; };
     if (options.has("all") || until_ || std::ranges::any_of(request_.states, is_final))
@@ -67,6 +73,8 @@ QueueFilter::QueueFilter(const Settings& options)
 }
 
 bool QueueFilter::accepts(const JobView& view) const {
+    if (must_be_held_if_pending_ && view.job.state == JobState::pending && !view.job.held)
+        return false;
     const auto is_like = [&](const std::string& pattern) { return has_name_like(view, pattern); };
     return (request_.names.empty() || std::ranges::any_of(request_.names, is_like)) &&
            (!until_ || view.submission->submitted < *until_);

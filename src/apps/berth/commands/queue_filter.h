@@ -23,6 +23,7 @@ private:
 
     JobFilter request_;
     std::optional<Instant> until_;
+    bool must_be_held_if_pending_ = false;
 };
 
 }  // namespace berth::cli
