@@ -70,7 +70,7 @@ def test_a_long_cancellation_goes_on_after_its_command_has_been_killed(lab):
     def has_job(number):
         return lab.out(f"squeue -h -t PD -j {number} -o %i") != ""
 
-    command = lab.start("scancel --state=PENDING")
+    command = lab.start(["scancel", *map(str, range(1, 20_002))])
     wait_for(lambda: not has_job(20_001), "the newest job to be cancelled")
     command.kill()
     command.wait()

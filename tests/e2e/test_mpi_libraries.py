@@ -76,7 +76,8 @@ class Library:
         text = f"#!/bin/bash\n{DIRECTIVES[dialect]}\n{self.setup}\n{line}\n"
         script = self.user.write("job.sh", text)
         printed = self.user.out(f"berth run --time 40s {script}", code=code)
-        return sorted(printed.splitlines())
+        # Open MPI 5 sometimes complains that rank 0 has gone before its input could be closed.
+        return sorted(line for line in printed.splitlines() if "iof_hnp.c" not in line)
 
 
 @pytest.fixture(scope="module")

@@ -67,7 +67,9 @@ def test_a_session_has_the_jobs_gpus_variables_and_folder(anyone):
     expected = f'0 {anyone.work} x two\nlines, "$quoted" a; b\n'.encode() + data
     output, errors = early.communicate(data)
     assert (output, early.returncode) == (expected, 7)
-    assert all(b"is pending" in line for line in errors.splitlines())
+    # Slurm's own srun may add a notice while the job is starting.
+    remarks = [line for line in errors.decode().splitlines() if not line.startswith("srun: ")]
+    assert [line for line in remarks if "is pending" not in line] == []
 
     shell = Terminal(anyone, f"berth ssh {job}")
     assert shell.ask("tty").startswith("/dev/pts/")
