@@ -34,6 +34,7 @@ def private_cluster(emulated: str | None = None) -> Iterator[Path]:
             yield Path(folder)
         finally:
             run("berth down --cancel")
+            os.chdir(ROOT)
 
 
 def schedbench(*options: str, env: dict[str, str] | None = None) -> Report:

@@ -233,7 +233,7 @@ void measure_forecasts(Cluster& cluster, Table& table) {
 
     controller::Publisher publisher;
     table.measure("the index for the first live view", 1, [&](Times& times) {
-        times.push_back(timed([&] { publisher.catch_up(state, now); }));
+        time_stretches(times, [&] { return publisher.go_on_with_index(state, now); });
     });
     table.measure("the live views' forecast", 3, [&](Times& times) {
         time_stretches(times, [&] { return publisher.go_on_with_forecast(state, now); });

@@ -109,7 +109,7 @@ void PlaceFinder::simulate_by_limits(const scheduler::Backlog& backlog, Work& le
         QueuePlace place{.job = candidate.job, .place = count.passed, .queue_length = count.length};
         if (start && !trial_) place.likely_start = start->start;
         place.forecast = std::move(start);
-        result_.positions.emplace(candidate.job, result_.places.size());
+        result_.positions.add(candidate.job, result_.places.size());
         result_.places.push_back(std::move(place));
         --left;
     };
@@ -153,7 +153,7 @@ void PlaceFinder::simulate_by_estimates(Work& left) {
 
 const QueuePlace* PlaceFinder::find(JobId job) const {
     const auto position = result_.positions.find(job);
-    return position == result_.positions.end() ? nullptr : &result_.places[position->second];
+    return position ? &result_.places[*position] : nullptr;
 }
 
 std::vector<QueuePlace> find_places(Schedule& schedule, Instant now, std::set<JobId> only) {

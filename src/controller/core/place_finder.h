@@ -10,7 +10,6 @@
 #include <memory>
 #include <optional>
 #include <set>
-#include <unordered_map>
 #include <vector>
 
 #include "controller/core/schedule.h"
@@ -52,6 +51,7 @@ public:
 
     // Returns whether there is more to do.
     bool go_on(Schedule& schedule, Instant now);
+    bool is_done() const { return phase_ == Phase::done; }
 
     // These are for when go_on() has returned false.
     // In the order of the jobs' turns.
@@ -95,7 +95,7 @@ private:
     };
     struct Result {
         std::vector<QueuePlace> places;
-        std::unordered_map<JobId, std::size_t> positions;  // in `places`
+        scheduler::PositionTable positions;  // in `places`
         std::vector<scheduler::PlacedTask> placed_tasks;
     };
 

@@ -86,9 +86,19 @@ void check_page_request(const PageRequest& request) {
 }
 
 void Publisher::catch_up(State& state, Instant now) {
+    catch_up(state, now, state.entries().size());
+}
+
+bool Publisher::go_on_with_index(State& state, Instant now) {
+    constexpr std::size_t kSubmissionsInStretch = 10'000;
+    catch_up(state, now, kSubmissionsInStretch);
+    return !index_.is_complete();
+}
+
+void Publisher::catch_up(State& state, Instant now, std::size_t most_submissions) {
     state.schedule().catch_up(now);
     const Touched touched = state.take_touched();
-    index_.catch_up(state, touched);
+    index_.catch_up(state, touched, most_submissions);
     if (touched.is_everything || !touched.jobs.empty() || encoded_jobs_.size() > kMostKeptJobs)
         encoded_jobs_.clear();
     is_cluster_stale_ = true;
@@ -120,8 +130,11 @@ bool Publisher::go_on_with_forecast(State& state, Instant now) {
     constexpr Seconds kLongestPause{5};
     if (!finder_ || std::chrono::abs(now - last_stretch_) > kLongestPause) finder_.emplace();
     last_stretch_ = now;
-    const bool has_more = finder_->go_on(state.schedule(), now);
-    if (has_more) return true;
+    // Putting the rows in their new order is a stretch of its own.
+    if (!finder_->is_done()) {
+        finder_->go_on(state.schedule(), now);
+        return true;
+    }
 
     planned_ = {};
     for (const scheduler::PlacedTask& task : finder_->placed_tasks()) planned_.add(state, task);

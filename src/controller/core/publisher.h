@@ -54,6 +54,9 @@ class Publisher {
 public:
     // Call it at the start of each event in which the Publisher is used.
     void catch_up(State& state, Instant now);
+    // The first catch_up() of a long queue is slow, unless this has been called in stretches until
+    // it returned false.
+    bool go_on_with_index(State& state, Instant now);
     // A forecast takes time in proportion to the queue, so the caller decides when to make one.
     bool is_forecast_stale(const State& state, Instant now) const;
     // Does a stretch of a forecast, which it begins if there is none. Returns whether there is
@@ -69,6 +72,7 @@ public:
     std::optional<Update> next_update(State& state, Subscriber& subscriber, Instant now);
 
 private:
+    void catch_up(State& state, Instant now, std::size_t most_submissions);
     void refresh_cluster(const State& state, Instant now);
     void add_nodes_and_timeline(const State& state, Subscriber& subscriber, Update& update);
     void add_pages(State& state, Subscriber& subscriber, Update& update);

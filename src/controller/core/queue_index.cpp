@@ -51,20 +51,23 @@ Instant awaited_start_time(const State& state, const Job& job, const Entry& entr
 
 }  // namespace
 
-void QueueIndex::catch_up(const State& state, const Touched& touched) {
+void QueueIndex::catch_up(const State& state, const Touched& touched,
+                          std::size_t most_submissions) {
     ++revision_;
     count_endings(touched);
 
     // A slot is not used again, so the rows of finished jobs pile up until the next rebuilding.
     constexpr std::size_t kSpareSlots = 10'000;
     const bool is_cluttered = rows_.size() > (2 * state.jobs().size()) + kSpareSlots;
-    if (!is_built_ || touched.is_everything || is_cluttered) {
-        rebuild(state);
-        return;
+    if (!is_begun_ || touched.is_everything || is_cluttered) {
+        begin_rebuild(state);
+    } else if (!touched.jobs.empty()) {
+        follow_all(state, touched.jobs);
     }
-    if (touched.jobs.empty()) return;
+    if (built_up_to_) add_unread_entries(state, most_submissions);
+}
 
-    std::vector<JobId> ids = touched.jobs;
+void QueueIndex::follow_all(const State& state, std::vector<JobId> ids) {
     std::ranges::sort(ids);
     ids.erase(std::ranges::unique(ids).begin(), ids.end());
 
@@ -93,8 +96,9 @@ void QueueIndex::count_endings(const Touched& touched) {
     }
 }
 
-void QueueIndex::rebuild(const State& state) {
-    is_built_ = true;
+void QueueIndex::begin_rebuild(const State& state) {
+    is_begun_ = true;
+    built_up_to_ = 0;
     for (Selection* selection : filled_selections()) selection->is_filled = false;
 
     // The old forecast holds until there is a new one.
@@ -102,36 +106,40 @@ void QueueIndex::rebuild(const State& state) {
     const std::vector<Slot> old_order = std::exchange(waiting_order_, {});
     running_order_.clear();
     is_running_.clear();
-    slots_.clear();
+    slots_ = {};
     tasks_waiting_for_gpus_ = 0;
     rows_.reserve(state.jobs().size());
     slots_.reserve(state.jobs().size());
 
-    const auto add = [&](Row row, const Job& job, const Entry& entry) {
-        const auto slot = static_cast<Slot>(rows_.size());
-        if (!slots_.try_emplace(job.id, slot).second) return;
-        rows_.push_back(row);
-        read_row(state, slot, &job, &entry);
-    };
     for (const Slot slot : old_order) {
         const Row& old = old_rows[slot];
         if (!state.jobs().contains(old.id)) continue;
-        const Job& job = state.jobs().peek(old.id, spare_);
-        add({.id = old.id,
-             .place = old.place,
-             .queue_length = old.queue_length,
-             .start = old.start},
-            job, state.entry(job.submission));
+        add_row(state,
+                {.id = old.id,
+                 .place = old.place,
+                 .queue_length = old.queue_length,
+                 .start = old.start},
+                state.entry(old.submission));
     }
+}
 
-    // Both lists are in order of id, and most jobs have their submission's.
-    auto entry = state.entries().begin();
-    for (const JobId id : state.jobs().ids()) {
-        const Job& job = state.jobs().peek(id, spare_);
-        while (entry != state.entries().end() && entry->first < id) ++entry;
-        const bool is_next = entry != state.entries().end() && entry->first == job.submission;
-        add({.id = id}, job, is_next ? entry->second : state.entry(job.submission));
+void QueueIndex::add_unread_entries(const State& state, std::size_t most) {
+    auto next = state.entries().upper_bound(built_up_to_.value_or(0));
+    for (; most > 0 && next != state.entries().end(); --most, ++next) {
+        const auto& [submission, entry] = *next;
+        for (const JobId id : entry.unfinished) add_row(state, {.id = id}, entry);
+        built_up_to_ = submission;
     }
+    if (next == state.entries().end()) built_up_to_.reset();
+}
+
+// Does nothing if the job has a row already.
+void QueueIndex::add_row(const State& state, const Row& row, const Entry& entry) {
+    if (slots_.find(row.id)) return;
+    const auto slot = static_cast<Slot>(rows_.size());
+    slots_.add(row.id, slot);
+    rows_.push_back(row);
+    read_row(state, slot, &state.jobs().peek(row.id, spare_), &entry);
 }
 
 // Makes the row, and the two orders, agree with the job.
@@ -175,12 +183,15 @@ void QueueIndex::read_row(const State& state, Slot slot, const Job* job, const E
 
 void QueueIndex::follow(const State& state, JobId id, std::span<Selection* const> selections) {
     const Job* job = state.jobs().contains(id) ? &state.jobs().peek(id, spare_) : nullptr;
-    if (job == nullptr && !slots_.contains(id)) return;
+    const auto known = slots_.find(id);
+    if (job == nullptr && !known) return;
 
-    const auto [known, is_new] = slots_.try_emplace(id, static_cast<Slot>(rows_.size()));
-    const Slot slot = known->second;
-    if (is_new) rows_.push_back({.id = id});
-    if (job == nullptr) slots_.erase(known);
+    const auto slot = static_cast<Slot>(known.value_or(rows_.size()));
+    if (!known) {
+        slots_.add(id, slot);
+        rows_.push_back({.id = id});
+    }
+    if (job == nullptr) slots_.remove(id, slot);
 
     const int old_tasks = rows_[slot].tasks;
     read_row(state, slot, job, job == nullptr ? nullptr : &state.entry(job->submission));
@@ -217,7 +228,7 @@ void QueueIndex::reorder(std::span<const QueuePlace> places) {
     // By start, and then by place. A job with no place comes after those that have one.
     constexpr int kNoPlace = std::numeric_limits<int>::max();
     std::vector<std::tuple<Instant, int, JobId, Slot>> keys;
-    keys.reserve(slots_.size());
+    keys.reserve(rows_.size());
     for (Slot slot = 0; slot < rows_.size(); ++slot) {
         Row& row = rows_[slot];
         row.is_in_waiting_order = row.entry != nullptr && !is_running_[slot];
@@ -252,8 +263,7 @@ void QueueIndex::take_places(std::span<const QueuePlace> places) {
             row.likely_start = place.likely_start.value_or(Instant::max());
         };
         // The backlog negates the id of a job that has a request of its own.
-        if (const auto own = slots_.find(std::abs(place.job)); own != slots_.end())
-            give_to(rows_[own->second]);
+        if (const auto own = slots_.find(std::abs(place.job))) give_to(rows_[*own]);
         const auto [first, last] = split_off.equal_range(place.job);
         for (auto other = first; other != last; ++other) give_to(rows_[other->second]);
     }
@@ -316,8 +326,8 @@ bool QueueIndex::is_picked(const Selection& selection, const Row& row) const {
 
 std::optional<QueuePlace> QueueIndex::place_of(JobId id) const {
     const auto slot = slots_.find(id);
-    if (slot == slots_.end()) return std::nullopt;
-    const Row& row = rows_[slot->second];
+    if (!slot) return std::nullopt;
+    const Row& row = rows_[*slot];
     if (row.place == 0 || row.revision > order_revision_) return std::nullopt;
 
     QueuePlace place{.job = row.backlog_id, .place = row.place, .queue_length = row.queue_length};

@@ -18,7 +18,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "controller/core/forecast.h"
@@ -52,7 +51,10 @@ public:
     };
 
     // Call it whenever the State may have changed, before anything else. The rows point into it.
-    void catch_up(const State& state, const Touched& touched);
+    // An index that has to be built takes in at most so many submissions, and can be read only
+    // once it is complete.
+    void catch_up(const State& state, const Touched& touched, std::size_t most_submissions);
+    bool is_complete() const { return is_begun_ && !built_up_to_; }
     void reorder(std::span<const QueuePlace> places);
 
     // Subscribers with the same query share a selection, which is kept up for as long as they
@@ -98,7 +100,10 @@ private:
         Revision wait_revision = 0;
     };
 
-    void rebuild(const State& state);
+    void begin_rebuild(const State& state);
+    void add_unread_entries(const State& state, std::size_t most);
+    void add_row(const State& state, const Row& row, const Entry& entry);
+    void follow_all(const State& state, std::vector<JobId> ids);
     void read_row(const State& state, Slot slot, const Job* job, const Entry* entry);
     void count_endings(const Touched& touched);
     void follow(const State& state, JobId id, std::span<Selection* const> selections);
@@ -112,15 +117,16 @@ private:
     // By slot. It is apart from the rows, so that a walk through the order stays in the CPU's
     // cache.
     std::vector<bool> is_running_;
-    std::unordered_map<JobId, Slot> slots_;
+    scheduler::PositionTable slots_;   // of the unfinished jobs
     std::vector<Slot> running_order_;  // by id
     std::vector<Slot> waiting_order_;  // may have rows that have since started or finished
     std::map<std::pair<std::string, Reader>, std::weak_ptr<Selection>> selections_;
     std::int64_t tasks_waiting_for_gpus_ = 0;
     Revision revision_ = 1;
     Revision order_revision_ = 0;  // of the last reorder()
-    bool is_built_ = false;
-    mutable Job spare_;  // stands for one packed job at a time
+    bool is_begun_ = false;
+    std::optional<JobId> built_up_to_;  // the last entry that an incomplete index has reached
+    mutable Job spare_;                 // stands for one packed job at a time
 };
 
 }  // namespace berth::controller

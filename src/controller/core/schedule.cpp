@@ -11,6 +11,7 @@
 namespace berth::controller {
 namespace {
 
+constexpr std::size_t kLargeBacklog = 10'000;
 // Each start changes the priorities, so a short backlog is ranked again after every start. A long
 // one cannot afford that, and gets one more start in each pass for every so many candidates.
 constexpr std::size_t kCandidatesForEachStart = 1000;
@@ -54,7 +55,12 @@ void Schedule::catch_up(Instant now) {
     const auto renewal = caps_.next_renewal();
     const bool has_budget_renewed = renewal && *renewal <= now;
     const bool is_cluttered = !is_being_rebuilt() && backlog_.is_cluttered();
-    if (is_stale_ || is_cluttered || has_budget_renewed) begin_rebuild(now);
+    if (is_stale_ || is_cluttered || has_budget_renewed) {
+        // Emptying a large view is work enough for one stretch.
+        const bool is_large = backlog_.candidates().size() > kLargeBacklog;
+        begin_rebuild(now);
+        if (is_large) return;
+    }
     if (is_behind()) ++revision_;
 
     std::size_t left = stretch_;

@@ -230,28 +230,29 @@ void Backlog::reserve(std::size_t candidates) {
 }
 
 void Backlog::add(const Candidate& candidate) {
-    positions_.emplace(candidate.job, candidates_.size());
+    positions_.add(candidate.job, candidates_.size());
     candidates_.push_back(candidate);
 }
 
 // Each removed candidate's place is filled by the last candidate, so that the list stays dense.
 void Backlog::remove(JobId job) {
     going_first_.erase(job);
-    while (const auto removed = positions_.extract(job)) {
+    while (const auto removed = positions_.find(job)) {
+        positions_.remove(job, *removed);
         const std::size_t last = candidates_.size() - 1;
-        for (auto [moved, end] = positions_.equal_range(candidates_[last].job); moved != end;
-             ++moved) {
-            if (moved->second == last) moved->second = removed.mapped();
+        if (*removed != last) {
+            positions_.remove(candidates_[last].job, last);
+            positions_.add(candidates_[last].job, *removed);
+            candidates_[*removed] = candidates_[last];
         }
-        candidates_[removed.mapped()] = candidates_[last];
         candidates_.pop_back();
     }
 }
 
 std::vector<Candidate> Backlog::of(JobId job) const {
     std::vector<Candidate> found;
-    for (auto [one, end] = positions_.equal_range(job); one != end; ++one)
-        found.push_back(candidates_[one->second]);
+    for (const std::size_t position : positions_.find_all(job))
+        found.push_back(candidates_[position]);
     std::ranges::sort(found, {}, &Candidate::option);
     return found;
 }

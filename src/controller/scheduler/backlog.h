@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "controller/scheduler/calendar.h"
+#include "controller/scheduler/position_table.h"
 #include "controller/scheduler/run_times.h"
 #include "model/site.h"
 
@@ -140,7 +141,7 @@ private:
     std::set<std::string> count_names_;  // that any node has
     std::set<JobId> going_first_;
     std::vector<Candidate> candidates_;
-    std::unordered_multimap<JobId, std::size_t> positions_;
+    PositionTable positions_;  // in candidates_
     std::vector<Shape> shapes_;
     std::vector<Scope> scopes_;
     std::unordered_map<std::string, std::uint32_t> shape_keys_;

@@ -31,6 +31,10 @@ constexpr int kMostForOneUser = 64;
 
 // A subscriber that stays gets its forecast with a later round.
 bool Subscriptions::prepare_for(const SubscribeRequest& request) {
+    const bool is_indexing =
+        kept_publisher().go_on_with_index(commits_.state(), loop_.clock().now());
+    if (is_indexing) return true;
+
     const bool needs_forecast = request.timeline || !request.pages.empty();
     return needs_forecast && !request.is_staying && go_on_with_due_forecast();
 }
@@ -86,11 +90,16 @@ void Subscriptions::hang_up_all() {
     for (const auto& [link, open] : std::exchange(open_, {})) link->hang_up();
 }
 
-Publisher& Subscriptions::caught_up_publisher() {
+Publisher& Subscriptions::kept_publisher() {
     if (!publisher_) publisher_.emplace();
-    publisher_->catch_up(commits_.state(), loop_.clock().now());
     last_use_ = steady();
     return *publisher_;
+}
+
+Publisher& Subscriptions::caught_up_publisher() {
+    Publisher& publisher = kept_publisher();
+    publisher.catch_up(commits_.state(), loop_.clock().now());
+    return publisher;
 }
 
 bool Subscriptions::go_on_with_due_forecast() {

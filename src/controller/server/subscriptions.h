@@ -40,6 +40,7 @@ private:
     };
 
     SteadyTime steady() const { return loop_.clock().steady(); }
+    Publisher& kept_publisher();
     Publisher& caught_up_publisher();
     bool has_recent_places();
     bool go_on_with_due_forecast();

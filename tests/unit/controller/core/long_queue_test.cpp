@@ -144,6 +144,21 @@ TEST(LongCancellation, TakesARunningJobLastThoughItIsTheNewest) {
     }
 }
 
+TEST_F(LongQueue, AnIndexThatIsBuiltInStretchesFollowsChangesMeanwhile) {
+    QueueIndex index;
+    index.catch_up(state(), state().take_touched(), 1000);
+    ASSERT_FALSE(index.is_complete());
+    cluster.order(Verb::cancel, {{5}, {2000}});
+    cluster.order(Verb::hold, {{2001}});
+    cluster.add(asking(4, 60));
+    while (!index.is_complete()) index.catch_up(state(), state().take_touched(), 1000);
+
+    const auto everything = index.select({}, std::nullopt);
+    index.fill(*everything);
+    EXPECT_EQ(everything->total, state().jobs().size());
+    EXPECT_EQ(index.tasks_waiting_for_gpus(), kWaitingInLongQueue - 2 + 1);
+}
+
 TEST_F(VeryLongQueue, AForecastThatWasLeftHalfDoneIsNotTakenUpAgain) {
     Publisher publisher;
     publisher.catch_up(state(), cluster.now());
