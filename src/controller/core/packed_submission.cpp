@@ -19,7 +19,6 @@ PackedSubmission::Outline outline_of(const Submission& submission) {
             .needs_client = spec.needs_client(),
             .has_private_name = has_private_name(submission),
             .awaits_approval = !submission.awaited.empty(),
-            .names_reservation = !spec.reservation.empty(),
             .is_plain = spec.array.empty() && submission.alternatives.empty() &&
                         submission.awaited.empty() && spec.resources.licenses.empty() &&
                         !has_private_name(submission)};

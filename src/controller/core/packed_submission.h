@@ -20,7 +20,6 @@ public:
         bool needs_client : 1 = false;
         bool has_private_name : 1 = false;
         bool awaits_approval : 1 = false;
-        bool names_reservation : 1 = false;
         // One job, for one queue, that needs no approval, and whose name anyone may see.
         bool is_plain : 1 = false;
     };

@@ -53,8 +53,8 @@ Strings held_nodes(const Job& job) {
 
 void redirect_jobs(State& state, const NodeReservation& old, const NodeReservation* successor) {
     std::vector<std::shared_ptr<Submission>> followers;
-    for (const auto& [id, entry] : state.entries()) {
-        if (!entry.submission.outline().names_reservation) continue;
+    for (const JobId id : state.entries_naming_reservations()) {
+        const Entry& entry = state.entry(id);
         const PackedSubmission::RepackGuard repack(entry.submission);
         if (entry.spec().reservation != old.name || entry.pending_tasks() == 0) continue;
         JobSpec& spec =

@@ -97,6 +97,7 @@ void State::enter(std::shared_ptr<const Submission> submission) {
 void State::replace_submission(Entry& entry, std::shared_ptr<const Submission> submission) {
     std::size_t& weight = weights_[submission->owner.uid];
     const std::optional<Instant> latest_start = submission->spec.latest_start();
+    set_membership(naming_reservations_, submission->id, !submission->spec.reservation.empty());
     weight -= entry.submission.weight();
     entry.submission = PackedSubmission(std::move(submission));
     set_latest_start(entry, latest_start);
@@ -306,6 +307,7 @@ void State::close(Entry& entry) {
     const uid_t owner = entry.submission.outline().brief.owner.uid;
     weights_.at(owner) -= entry.submission.weight();
     if (weights_.at(owner) == 0) encoders_.erase(owner);
+    naming_reservations_.erase(entry.id());
     entries_.erase(entry.id());
 }
 

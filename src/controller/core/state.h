@@ -96,6 +96,7 @@ public:
     std::size_t weight_of(uid_t user) const;
     // The users who have unfinished jobs.
     std::set<uid_t> owners() const;
+    const std::set<JobId>& entries_naming_reservations() const { return naming_reservations_; }
     // The same for one unfinished job, beyond what its submission's weight allows for.
     static std::size_t weight_of(const Job& job);
 
@@ -340,6 +341,7 @@ private:
     std::set<JobId> waiting_for_later_;  // the entries that wait for one with a higher id
     FinishedTasks finished_tasks_;
     std::map<NameKey, Namesakes> namesakes_;
+    std::set<JobId> naming_reservations_;  // entries
     std::map<uid_t, std::size_t> weights_;
     std::unordered_map<uid_t, DeltaEncoder> encoders_;  // of the packed submissions, by owner
     bool has_idle_news_ = false;
