@@ -83,7 +83,7 @@ add_library(fuzz-targets OBJECT fuzz/documents.cpp fuzz/main.cpp fuzz/messages.c
 target_compile_options(fuzz-targets PRIVATE -O0 -U_FORTIFY_SOURCE)
 target_link_libraries(fuzz-targets PUBLIC
   berth_client_checks berth_client_remote berth_replay berth_config_site berth_controller_core
-  berth_controller_store berth_steps_pmi berth_client_views)
+  berth_controller_standby berth_controller_store berth_steps_pmi berth_client_views)
 if(BERTH_FUZZ)
   add_executable(fuzzer)
   target_link_libraries(fuzzer PRIVATE fuzz-targets -fsanitize=fuzzer)

@@ -1,10 +1,11 @@
-// Jobs' logs, whom jobs notify, and jobs that come through the API.
+// Jobs' logs, whom jobs notify, jobs that come through the API, and the controllers' shared files.
 #include <stdexcept>
 
 #include "client/checks/diagnosis.h"
 #include "client/views/job_document.h"
 #include "client/views/terminal_text.h"
 #include "config/site/own_sites.h"
+#include "controller/standby/shared_folder.h"
 #include "dialects/dispatch/dispatch.h"
 #include "dialects/native/native.h"
 #include "model/notify_target.h"
@@ -38,6 +39,11 @@ void api_jobs(std::string_view bytes) {
     Draft draft = draft_job(detect_dialect(job.script), job.script,
                             {.folder = "/nowhere", .environment = job.environment, .now = kNow});
     native::apply_overrides(job.options, draft);
+}
+
+void shared_files(std::string_view bytes) {
+    controller::registration_in("head", bytes);
+    controller::status_in(bytes);
 }
 
 }  // namespace berth::fuzz

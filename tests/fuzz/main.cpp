@@ -23,6 +23,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
             {"logs", logs},
             {"notify-targets", notify_targets},
             {"api-jobs", api_jobs},
+            {"shared-files", shared_files},
             {"frames", frames},
             {"requests", requests},
             {"save-request", save_request},

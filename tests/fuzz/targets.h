@@ -37,6 +37,7 @@ void save_request(std::string_view bytes);
 void logs(std::string_view bytes);
 void notify_targets(std::string_view bytes);
 void api_jobs(std::string_view bytes);
+void shared_files(std::string_view bytes);
 
 // messages.cpp
 void frames(std::string_view bytes);

@@ -36,8 +36,10 @@ bool is_same_file(const Fd& file, const std::string& path) {
            opened.st_ino == named.st_ino;
 }
 
+}  // namespace
+
 // One stray file must not keep every controller from leading.
-std::optional<Registration> registration_in(const std::string& name, const std::string& text) {
+std::optional<Registration> registration_in(const std::string& name, std::string_view text) {
     const Strings words = items(text, " \n");
     if (words.size() != 2) return std::nullopt;
     try {
@@ -47,7 +49,17 @@ std::optional<Registration> registration_in(const std::string& name, const std::
     }
 }
 
-}  // namespace
+std::optional<ControllerStatus> status_in(std::string_view line) {
+    constexpr std::ptrdiff_t kWordsBeforeProblem = 4;
+    const Strings words = items(line, " \n");
+    if (std::ssize(words) < kWordsBeforeProblem) return std::nullopt;
+    return ControllerStatus{
+        .beat = to_number(words[0]).value_or(0),
+        .is_leading = words[1] == "leading",
+        .version = words[2],
+        .format = static_cast<int>(to_number(words[3]).value_or(0)),
+        .problem = join(Strings(words.begin() + kWordsBeforeProblem, words.end()), " ")};
+}
 
 bool SharedFolder::has_been_led() const { return size_of(lock_file()) > 0; }
 
@@ -133,19 +145,10 @@ void SharedFolder::unregister(const std::string& name) {
 }
 
 std::optional<ControllerStatus> SharedFolder::status_of(const std::string& name) {
-    constexpr std::ptrdiff_t kWordsBeforeProblem = 4;
     // An NFS client remembers for up to a minute that a name was missing, until it opens the
     // folder.
     Fd::try_open(status_folder(), O_RDONLY | O_DIRECTORY);
-    const std::string line = try_read_file(resolve_path(status_folder(), name)).value_or("");
-    const Strings words = items(line, " \n");
-    if (std::ssize(words) < kWordsBeforeProblem) return std::nullopt;
-    return ControllerStatus{
-        .beat = to_number(words[0]).value_or(0),
-        .is_leading = words[1] == "leading",
-        .version = words[2],
-        .format = static_cast<int>(to_number(words[3]).value_or(0)),
-        .problem = join(Strings(words.begin() + kWordsBeforeProblem, words.end()), " ")};
+    return status_in(try_read_file(resolve_path(status_folder(), name)).value_or(""));
 }
 
 void SharedFolder::write_status(const std::string& name, const ControllerStatus& status) {

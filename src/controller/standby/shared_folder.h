@@ -18,6 +18,10 @@
 
 namespace berth::controller {
 
+// What a file in controllers/ or status/ says. Empty if it is not such a file.
+std::optional<Registration> registration_in(const std::string& name, std::string_view text);
+std::optional<ControllerStatus> status_in(std::string_view line);
+
 class SharedFolder final : public SharedStorage {
 public:
     explicit SharedFolder(Home home) : home_(std::move(home)) {}
