@@ -71,6 +71,15 @@ def test_a_waiting_job_says_why_and_can_be_held(user, page):
     assert user.show(job)["reason"] == "held"
 
 
+def test_a_waiting_job_shows_its_likely_start_beside_the_latest(user, page):
+    options = "--name trial --gpus 2 --time 10h"
+    user.finished(user.submit("true", options))
+    user.started(user.submit(user.gate(), options))
+    job = user.submit("true", "--gpus 2")
+    page.press("3").sees("h", "td .muted[title='If jobs run to their limits']")
+    page.open(f"job/{job}").sees("if jobs run as long as those like them have")
+
+
 def test_a_running_array_says_why_its_other_tasks_wait_and_each_is_counted(user, page):
     job = user.submit(user.gate(), "--gpus 1 --time 1h --array 1-40")
     page.sees("and 37 more after it").open("queue").sees("40 jobs")

@@ -432,6 +432,7 @@ def test_the_commands_show_who_leads_and_are_safe_to_repeat(site):
         metrics = standby.out(f"curl --silent {web.address}metrics").splitlines()
     assert f'berth_controller_state{{controller="{leader.name}",state="leading"}} 1' in metrics
     assert "berth_standbys_ready 1" in metrics
+    assert f"berth_leader_epoch {epoch}" in metrics
 
     assert head.json(f"berth init --json --shared {FOLDER}")["changed"] is False
     assert head2.json(f"berth standby --json {FOLDER}")["changed"] is False
