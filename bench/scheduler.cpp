@@ -268,10 +268,12 @@ void measure_changes(Cluster& cluster, Table& table) {
     table.measure("cancelling every waiting job", 1, [&](Times& times) {
         const ActRequest request{
             .verb = Verb::cancel, .filter = {.states = {JobState::pending}}, .everyones = true};
-        std::optional<controller::ActCursor> cursor;
-        times.push_back(timed([&] { cursor.emplace(state, caller_for(0), request); }));
+        std::unique_ptr<controller::ActCursor> cursor;
+        times.push_back(timed([&] {
+            cursor = std::make_unique<controller::ActCursor>(state, caller_for(0), request);
+        }));
         time_stretches(times, [&] {
-            const bool has_more = cursor.value().go_on(state, now);
+            const bool has_more = cursor->go_on(state, now);
             controller::dispatch(state, now);
             state.take_effects();
             return has_more;

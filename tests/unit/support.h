@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
+#include <optional>
+#include <stdexcept>
 #include <string>
 
 #include "base/error.h"
@@ -15,6 +17,13 @@ namespace berth {
 
 constexpr Instant kNoon{std::chrono::sys_days{std::chrono::year{2027} / 1 / 30} +
                         std::chrono::hours{12}};
+
+// The value that must be there. Ends the test if it is not.
+template <class Value>
+Value present(std::optional<Value> value) {
+    if (!value) throw std::logic_error("a value is missing");
+    return std::move(*value);
+}
 
 // The error that `action` fails with. Fails the test if there is none.
 template <class Action>

@@ -446,7 +446,7 @@ void ActCursor::group_named_jobs(const State& state) {
 }
 
 bool ActCursor::go_on(State& state, Instant now) {
-    if (search_) search(state);
+    if (search_) search(state, *search_);
     if (search_) return true;
 
     if (done_ < found_.size()) {
@@ -457,9 +457,9 @@ bool ActCursor::go_on(State& state, Instant now) {
     return !groups_.empty() || done_ < found_.size();
 }
 
-void ActCursor::search(State& state) {
+void ActCursor::search(State& state, JobCursor& cursor) {
     const Action action(state, caller_, request_, {}, allowance_);
-    const bool has_more = search_->go_on(state, [&](const JobView& view) {
+    const bool has_more = cursor.go_on(state, [&](const JobView& view) {
         const bool is_known = !found_.empty() && found_.back() == view.job.submission;
         if (!is_known && action.is_target(view)) found_.push_back(view.job.submission);
     });

@@ -21,7 +21,7 @@ public:
 
 private:
     void group_named_jobs(const State& state);
-    void search(State& state);
+    void search(State& state, JobCursor& cursor);
     void act_on_groups(State& state, Instant now);
     void act_on_found(State& state, Instant now);
 

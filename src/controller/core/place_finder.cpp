@@ -67,7 +67,8 @@ void PlaceFinder::copy_schedule(Schedule& schedule, Instant now) {
     Progress& progress = *progress_;
     progress.now = now;
     progress.generation = schedule.generation();
-    progress.order.emplace(std::move(offered), schedule.backlog(), schedule.situation(now));
+    progress.order = std::make_unique<scheduler::QueueOrder>(std::move(offered), schedule.backlog(),
+                                                             schedule.situation(now));
     progress.calendar = schedule.calendar();
     progress.ends_to_move = schedule.likely_ends(now);
     progress.has_estimates = !progress.ends_to_move.empty();
@@ -94,8 +95,9 @@ void PlaceFinder::count_queues(const scheduler::Backlog& backlog, Work& left) {
     const std::size_t most_places = only_ ? only_->size() : progress.needed;
     result_.places.reserve(most_places);
     result_.positions.reserve(most_places);
-    progress.simulation.emplace(order.first(progress.needed), backlog, progress.calendar,
-                                progress.now, scheduler::Lengths::limits);
+    progress.simulation = std::make_unique<scheduler::QueueSimulation>(
+        order.first(progress.needed), backlog, progress.calendar, progress.now,
+        scheduler::Lengths::limits);
     phase_ = Phase::by_limits;
 }
 
@@ -130,9 +132,9 @@ void PlaceFinder::move_ends(const scheduler::Backlog& backlog, Work& left) {
     }
     if (!progress.ends_to_move.empty()) return;
 
-    progress.simulation.emplace(progress.order->listed().first(progress.needed), backlog,
-                                std::move(progress.calendar), progress.now,
-                                scheduler::Lengths::estimates);
+    progress.simulation = std::make_unique<scheduler::QueueSimulation>(
+        progress.order->listed().first(progress.needed), backlog, std::move(progress.calendar),
+        progress.now, scheduler::Lengths::estimates);
     phase_ = Phase::by_estimates;
 }
 

@@ -81,7 +81,7 @@ private:
     struct Progress {
         Instant now;
         std::uint64_t generation = 0;
-        std::optional<scheduler::QueueOrder> order;
+        std::unique_ptr<scheduler::QueueOrder> order;
         scheduler::Calendar calendar;
         std::vector<std::pair<JobId, Instant>> ends_to_move;
         bool has_estimates = false;
@@ -90,7 +90,7 @@ private:
         std::vector<QueueCount*> counts_by_scope;
         std::size_t counted = 0;
         std::size_t needed = 0;  // of the first jobs in the order
-        std::optional<scheduler::QueueSimulation> simulation;
+        std::unique_ptr<scheduler::QueueSimulation> simulation;
         std::size_t places_with_likely_start = 0;
     };
     struct Result {

@@ -157,7 +157,7 @@ private:
         if (const auto* launch = std::get_if<Launch>(&order)) {
             ++launches;
             const AttemptId id = attempt_of(launch->view.job);
-            const JobView launched = with_allocation(*state, launch->view).value();
+            const JobView launched = present(with_allocation(*state, launch->view));
             spool[id] = {.record = {.job = launch_record_of(*state, launched)},
                          .report = {.attempt = id, .ready = true}};
             send(node, spool[id].report);

@@ -169,7 +169,7 @@ TEST_F(VeryLongQueue, AForecastThatWasLeftHalfDoneIsNotTakenUpAgain) {
     publisher.catch_up(state(), cluster.now());
     while (publisher.go_on_with_forecast(state(), cluster.now())) {
     }
-    EXPECT_EQ(publisher.place_of(newer).value().place, 10'001);
+    EXPECT_EQ(present(publisher.place_of(newer)).place, 10'001);
 }
 
 TEST_F(VeryLongQueue, AForecastIsOfTheQueueAsItWasWhenItBegan) {
@@ -183,9 +183,9 @@ TEST_F(VeryLongQueue, AForecastIsOfTheQueueAsItWasWhenItBegan) {
         ASSERT_EQ(place.place, place.job - 1);
         ASSERT_EQ(place.queue_length, 10'000);
     }
-    EXPECT_EQ(finder.find(100)->forecast.value().start, hours_on(99));
+    EXPECT_EQ(present(finder.find(100)->forecast).start, hours_on(99));
     // Past the tasks that are placed, a job starts at the horizon, which is the last start before.
-    EXPECT_EQ(finder.find(last)->forecast.value().start, hours_on(last - 2));
+    EXPECT_EQ(present(finder.find(last)->forecast).start, hours_on(last - 2));
 }
 
 TEST_F(VeryLongQueue, AForecastBeginsAgainAfterAReload) {
@@ -204,21 +204,21 @@ TEST_F(VeryLongQueue, AJobThatIsCancelledWhileItIsExplainedIsExplainedAsCancelle
     ASSERT_FALSE(cursor.go_on(state(), cluster.now()));
     cluster.order(Verb::cancel, {{last}});
 
-    const std::optional<Explanation> explanation = cursor.go_on(state(), cluster.now());
-    ASSERT_TRUE(explanation);
-    EXPECT_EQ(explanation->view.job.state, JobState::cancelled);
-    EXPECT_EQ(explanation->view.place, 0);
+    const Explanation explanation = present(cursor.go_on(state(), cluster.now()));
+    EXPECT_EQ(explanation.view.job.state, JobState::cancelled);
+    EXPECT_EQ(explanation.view.place, 0);
 }
 
 TEST_F(LongQueue, ATrialJobIsNotTakenForTheJobThatGetsItsId) {
-    std::optional<TrialForecast> trial;
+    std::optional<TrialForecast> made;
     submit(state(), PretendCluster::user(), {.spec = asking(4, 60), .trial = true}, cluster.now(),
-           &trial);
-    ASSERT_TRUE(trial.value().go_on(state(), cluster.now()));
+           &made);
+    TrialForecast trial = present(std::move(made));
+    ASSERT_TRUE(trial.go_on(state(), cluster.now()));
     cluster.add(asking(4, 60));
-    while (trial->go_on(state(), cluster.now())) {
+    while (trial.go_on(state(), cluster.now())) {
     }
-    EXPECT_EQ(trial->result().value().start, hours_on(last - 1));
+    EXPECT_EQ(present(trial.result()).start, hours_on(last - 1));
 }
 
 TEST(RemedyFinder, FindsTheSameInStretchesOnALargeCluster) {

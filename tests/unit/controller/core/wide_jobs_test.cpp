@@ -42,8 +42,8 @@ TEST(WideJobs, TheScriptIsLaunchedOnlyWhenTheLastOtherPartIsReady) {
 
     const auto& launch = std::get<Launch>(state.effects().orders[0].second);
     EXPECT_EQ(launch.part, 0U);
-    EXPECT_EQ(with_allocation(state, launch.view).value().job.attempt.allocation.size(), kWidth);
-    EXPECT_EQ(cluster.store().job(1).value().job.attempt.parts.back().stage, Stage::ready);
+    EXPECT_EQ(present(with_allocation(state, launch.view)).job.attempt.allocation.size(), kWidth);
+    EXPECT_EQ(present(cluster.store().job(1)).job.attempt.parts.back().stage, Stage::ready);
 }
 
 TEST(WideJobs, APartsEndIsStoredAndFreesItsNodeBeforeTheNextCommit) {
@@ -58,7 +58,7 @@ TEST(WideJobs, APartsEndIsStoredAndFreesItsNodeBeforeTheNextCommit) {
     report_part(cluster, 7, Outcome{.at = cluster.now(), .cpu_time = Millis{5}});
     dispatch(state, cluster.now());
 
-    const Part stored = cluster.store().job(1).value().job.attempt.parts.at(6);
+    const Part stored = present(cluster.store().job(1)).job.attempt.parts.at(6);
     EXPECT_EQ(stored.stage, Stage::ended);
     EXPECT_EQ(stored.cpu_time, Millis{5});
     EXPECT_EQ(nodes_of(state.job(next).attempt.allocation), Strings{"n1"});
