@@ -105,7 +105,9 @@ def test_an_arrays_failures_are_grouped_by_cause_and_can_be_run_again(user, page
     page.click("[data-ask=rerun-failed]").sees("the 4 failed tasks").click(
         "[data-action=rerun-failed]"
     )
-    page.sees("submitted again", "#outcome").click("#outcome a").sees("4 failed", ".pill")
+    page.sees("submitted again", "#outcome").click("#outcome a")
+    # The first array's page, which has 4 failed tasks too, stays until the new one has loaded.
+    page.sees_no("completed", "h1 ~ .pill").sees("4 failed", ".pill")
     assert not page.has("completed", "h1 ~ .pill")
 
 
