@@ -24,7 +24,8 @@ namespace berth::controller {
 namespace {
 
 constexpr std::size_t kJobsInStretch = 100;
-// Each stretch stores an array's record anew, so those for one array are made longer, not more.
+// Each stretch stores the array's record anew. So past this many stretches for one array, the
+// stretches get longer.
 constexpr std::size_t kMostStretchesForArray = 50;
 constexpr std::size_t kMostRequeued = 10'000;
 

@@ -21,7 +21,7 @@ struct Mail {
     std::optional<Tally> array;  // if the mail is about the array as a whole
 };
 
-// Each with the name of the node that it is for. A Launch lacks its job's allocation until it is
+// Each order is paired with its node's name. A Launch lacks the job's allocation until the order is
 // sent: see with_allocation().
 using Orders = std::vector<std::pair<std::string, Order>>;
 

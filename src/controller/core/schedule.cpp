@@ -262,9 +262,11 @@ scheduler::Plan Schedule::run_pass(Instant now) {
 
 // The latest come first, so that the news of a pass does not wait behind that of a rebuilding.
 std::vector<JobId> Schedule::take_to_announce() {
-    if (to_announce_.size() <= kStretch) return std::exchange(to_announce_, {});
-    std::vector<JobId> taken(to_announce_.end() - kStretch, to_announce_.end());
-    to_announce_.resize(to_announce_.size() - kStretch);
+    const std::size_t count = std::min(to_announce_.size(), kStretch);
+    const std::span<const JobId> latest = std::span(to_announce_).last(count);
+    std::vector<JobId> taken(latest.begin(), latest.end());
+    to_announce_.resize(to_announce_.size() - count);
+    if (to_announce_.empty()) to_announce_.shrink_to_fit();
     return taken;
 }
 

@@ -6,9 +6,9 @@
 namespace berth::scheduler {
 namespace {
 
-// For a job with an estimate, whose priority reflects its real length. Until then, shorter jobs may
-// take its booking, which wastes at most this long of the hardware that stood idle for it. A job
-// with no estimate is ranked by its limit, which is against it, so its booking is firm at once.
+// How long a job with an estimate waits before its booking can become firm. Meanwhile shorter jobs
+// may take the booking, which wastes at most this much idle time. A job with no estimate is ranked
+// by its time limit, and so is at a disadvantage already; its booking can be firm at once.
 constexpr Seconds kWaitBeforeFirm = std::chrono::hours{1};
 
 }  // namespace

@@ -1,7 +1,8 @@
 // Finds where jobs are in a list, by their ids. An id may have several positions.
 //
-// It is a hash table with linear probing, in one block of memory. A std::unordered_multimap of
-// 100,000 jobs takes over 10 ms just to be destroyed, and the controller answers nobody meanwhile.
+// PositionTable is a hash table with linear probing, in one block of memory. An unordered_multimap
+// of 100,000 jobs takes over 10 ms just to be destroyed, and the controller answers nobody
+// meanwhile.
 #pragma once
 
 #include <cstdint>

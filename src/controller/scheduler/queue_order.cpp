@@ -90,8 +90,8 @@ void QueueOrder::list_those_in_front() {
     }
 }
 
-// One overdue job goes before every three others, which is roughly how the passes take turns.
-// Returns the work that it has taken.
+// Lists the next job by priority, and an overdue job before every third such job. Passes give
+// overdue jobs about that share. Returns the work done.
 Work QueueOrder::list_next() {
     const Candidate* candidate = by_priority_.first();
     by_priority_.drop_first();

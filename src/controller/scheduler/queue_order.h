@@ -1,7 +1,7 @@
 // Puts the waiting jobs in the order of their turns, a stretch at a time.
 //
-// It is a merge sort. Each stretch first scores some candidates and sorts them as one run. Once all
-// have been scored, the stretches take the best from among the runs.
+// The method is a merge sort. Each early stretch scores some candidates and sorts them as one run.
+// Once every candidate has been scored, the later stretches merge the runs.
 #pragma once
 
 #include <queue>
@@ -14,8 +14,8 @@ namespace berth::scheduler {
 // What is left to do in one stretch. A unit is about the work for one candidate.
 using Work = std::int64_t;
 
-// Each job is listed once. Guests are left out, and so are the jobs that are at a limit or that the
-// nodes in service could not hold.
+// A job is listed once, however many queues it waits in. The order leaves out guests, jobs that are
+// at a limit, and jobs that the nodes in service could not hold.
 class QueueOrder {
 public:
     // Of the backlog, only the shapes and the scopes are read later.

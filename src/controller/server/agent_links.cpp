@@ -327,7 +327,8 @@ void AgentLinks::send(Orders orders) {
         link->send(encode(Order(credentials)));
 }
 
-// Each launch of a job on a thousand nodes lists them all, so sending those takes many turns.
+// Sends orders for a few milliseconds. A job on a thousand nodes has a thousand launches that each
+// list every node, so its launches take many turns.
 void AgentLinks::send_some() {
     const SteadyTime until = clock_.steady() + kLongestSending;
     while (!outgoing_.empty() && clock_.steady() < until) {
