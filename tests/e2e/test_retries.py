@@ -32,6 +32,35 @@ def own_lines(text):
     return [line for line in text.splitlines() if not line.startswith(("berth:", "slurmstepd"))]
 
 
+def precede_in_jobs(user, program, line):
+    """Inside the user's jobs on Slurm, `program` first runs this line of sh."""
+    inside = '[ -n "$SLURM_JOB_ID" ]'
+    user.write(f"bin/{program}", f'#!/bin/sh\n{inside} && {line}\nexec /usr/bin/{program} "$@"\n')
+    (user.work / "bin" / program).chmod(0o755)
+    user.env["PATH"] = f"{user.work}/bin:{user.env['PATH']}"
+
+
+@pytest.mark.parametrize("anyone", ["slurm"], indirect=True)
+def test_slurms_sigterm_cuts_short_nothing_that_follows_the_script(anyone):
+    script = """
+        #!/bin/bash
+        #SBATCH --time=10
+        # berth: retry 1
+        # berth: continue 1
+        until [ -e timer-was-signalled ]; do /usr/bin/sleep 0.05; done
+        echo "run $BERTH_JOB_RUN"
+        [ "$BERTH_JOB_RUN" = 2 ]
+        """
+    # As if each were running just when Slurm signals the job's processes.
+    for program in ("rm", "mkdir", "scontrol"):
+        precede_in_jobs(anyone, program, "kill -TERM $$")
+    precede_in_jobs(anyone, "sleep", "/usr/bin/mkdir timer-was-signalled 2>/dev/null && kill $$")
+
+    job = int(anyone.out(f"berth submit {anyone.write('job', script)}"))
+    anyone.run(f"berth wait {job}")
+    assert own_lines(anyone.out(f"berth logs {job}")) == ["run 1", "run 2"]
+
+
 def test_only_the_failed_task_is_retried_and_only_for_its_codes(anyone):
     script = """
         #!/bin/bash
@@ -40,14 +69,12 @@ def test_only_the_failed_task_is_retried_and_only_for_its_codes(anyone):
         # berth: retry-on 70-75
         echo "task $LSB_JOBINDEX, run $BERTH_JOB_RUN"
         [ "$LSB_JOBINDEX" = 2 ] || exit 0
-        touch slurm-is-busy
+        touch slurm-is-busy slurm-is-still-busy
         exit $((BERTH_JOB_RUN == 1 ? 75 : 3))
         """
-    # This squeue fails once inside the job, just when the job is to be requeued.
-    failing = '[ -n "$SLURM_JOB_ID" ] && rm slurm-is-busy 2>/dev/null && exit 1'
-    anyone.write("bin/squeue", f'#!/bin/sh\n{failing}\nexec /usr/bin/squeue "$@"\n')
-    (anyone.work / "bin/squeue").chmod(0o755)
-    anyone.env["PATH"] = f"{anyone.work}/bin:{anyone.env['PATH']}"
+    # This squeue fails twice, just when the job is to be requeued.
+    failing = "{ rm slurm-is-busy || rm slurm-is-still-busy; } 2>/dev/null && exit 1"
+    precede_in_jobs(anyone, "squeue", failing)
 
     job = int(anyone.out(f"berth submit {anyone.write('job', script)}"))
     anyone.run(f"berth wait {job}", code=3)

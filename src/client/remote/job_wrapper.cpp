@@ -16,6 +16,7 @@ std::string wrapped_for_slurm(const std::string& script, const std::vector<Wrapp
         all.directives += part.directives;
         all.before += part.before;
         all.beside += part.beside;
+        all.awaited += part.awaited;
         all.after += part.after;
         if (!part.launcher.empty()) all.launcher += part.launcher + " ";
     }
@@ -24,13 +25,19 @@ std::string wrapped_for_slurm(const std::string& script, const std::vector<Wrapp
     const std::string start = formatted(R"x(
 berth_script=$(mktemp) && {} >"$berth_script" || exit
 [ "$berth_ending" = exited ] || exit 143
-(trap - INT QUIT; exec {}{} "$berth_script" "$@") <&0 &
+(trap - INT QUIT; exec {}{} "$berth_script" "$@") <&0 8>&- &
 berth_pid=$!
 )x",
                                         printing(script), all.launcher, interpreter_words(script));
-    return formatted("#!/bin/bash\n{}{}{}{}{}{}{}{}exit \"$berth_code\"\n", header_of(script),
-                     all.directives, job_script_body("slurm_wrapper_opening.sh"), all.before, start,
-                     all.beside, job_script_body("slurm_wrapper_wait.sh"), all.after);
+
+    std::string wrapper = "#!/bin/bash\n" + header_of(script) + all.directives;
+    wrapper += job_script_body("slurm_wrapper_opening.sh");
+    wrapper += all.before + start + all.beside;
+    wrapper += job_script_body("slurm_wrapper_wait.sh");
+    wrapper += all.awaited;
+    wrapper += job_script_body("slurm_wrapper_closing.sh");
+    if (!all.after.empty()) wrapper += "berth_check_ending\n" + all.after;
+    return wrapper + "exit \"$berth_code\"\n";
 }
 
 std::string header_of(std::string_view script) {

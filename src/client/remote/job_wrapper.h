@@ -12,8 +12,9 @@
 namespace berth::remote {
 
 // All the code can call `berth_job_is_running`, which asks Slurm whether nobody has ended the job
-// yet, and returns 2 if Slurm does not answer. It can read $berth_job, which is the job's id as
-// berth writes it: 12, or 12_3. The code in `after` can also read these:
+// yet, and returns 2 if Slurm does not answer. It writes to the job's log with `berth_say`. It can
+// read $berth_job, which is the job's id as berth writes it: 12, or 12_3. The code in `after` can
+// also read these:
 //
 //   $berth_code        the script's exit code
 //   $berth_ending      "exited", or "terminated" if Slurm is ending the job: it was cancelled or
@@ -23,7 +24,8 @@ struct WrapperPart {
     std::string directives;  // whole #SBATCH lines, which win over the script's
     std::string before;      // runs before the script starts
     std::string beside;      // runs just after it has started, as the process $berth_pid
-    std::string after;       // runs when it has ended
+    std::string awaited;     // waits for what it has left running, and is woken by signals
+    std::string after;       // runs after all that, with Slurm's signals ignored
     std::string launcher;    // words of sh, for a program that runs first and becomes the script
 };
 

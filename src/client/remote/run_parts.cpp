@@ -47,7 +47,7 @@ WrapperPart timing_part(const JobSpec& spec, const std::string& state_folder) {
         .directives = repeats.is_wanted() ? "#SBATCH --requeue\n#SBATCH --open-mode=append\n" : "",
         .before = before,
         .beside = "berth_start_timer\n",
-        .after = "berth_wait_for_warned\n"};
+        .awaited = "berth_wait_for_warned\n"};
 }
 
 }  // namespace
@@ -68,7 +68,7 @@ std::vector<WrapperPart> run_parts(const JobSpec& spec, std::string_view script,
     }
     if (spec.health_check)
         parts.push_back({.launcher = shell_command(health_check_words(*spec.health_check))});
-    // Last, since a requeue has Slurm signal every process of the job.
+    // Last, since a requeue leaves the job only Slurm's KillWait.
     parts.push_back({.after = "berth_end_run\n"});
     return parts;
 }

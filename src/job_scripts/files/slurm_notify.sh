@@ -35,7 +35,7 @@ berth_post() {
   000) status="this node cannot reach it" ;;
   *) status="it answered with HTTP status $status" ;;
   esac
-  echo "berth: the webhook was not told: $status" >&2
+  berth_say "the webhook was not told: $status"
 }
 
 # berth_notify EVENT JOB NEWS [EXIT_CODE [TASKS]]

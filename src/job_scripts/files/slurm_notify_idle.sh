@@ -15,5 +15,5 @@
   done
   berth_is_first idle && berth_notify idle "$berth_job" "is leaving its GPUs idle
 it has not used those on its first node for $(berth_span "$quiet")"
-) &
+) 2>/dev/null &
 berth_idle_pid=$!

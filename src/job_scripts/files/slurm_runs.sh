@@ -29,7 +29,7 @@ berth_begin_run() {
   fi
   # The last run has requeued itself when it was warned.
   if ((berth_continuations > 0 && $(berth_count continue) > berth_continuations)); then
-    echo "berth: job $berth_job has been continued $berth_continuations times, and ends here" >&2
+    berth_say "job $berth_job has been continued $berth_continuations times, and ends here"
     rm -f -- "$berth_records"
     exit 124
   fi
@@ -51,18 +51,19 @@ berth_requeue() {
     case $? in
     0)
       berth_record "$1" || break
-      [ -e "$berth_notes/requeued" ] || echo "berth: job $berth_job goes back to the queue: $2" >&2
+      [ -e "$berth_notes/requeued" ] || berth_say "job $berth_job goes back to the queue: $2"
       : >"$berth_notes/requeued"
-      # Slurm's SIGTERM may reach scontrol itself, and bash would put "Terminated" in the log.
-      { scontrol requeue "$berth_job" 2>&3 3>&-; } 3>&2 2>/dev/null && return
+      scontrol requeue "$berth_job" 2>&8 && return
       ;;
-    1) return ;;
+    1)
+      berth_ending=terminated
+      return
+      ;;
     esac
-    [ "$berth_ending" = exited ] || return
     sleep "$pause"
   done
   rm -f "$berth_notes/requeued"
-  echo "berth: error: job $berth_job could not be requeued" >&2
+  berth_say "error: job $berth_job could not be requeued"
 }
 
 # berth_signal_handlers SIGNAL MARK: signals this node's processes of the run that have a handler,
@@ -97,8 +98,8 @@ berth_warn_handlers() {
   ((others == 0)) ||
     srun --overlap --quiet --exclude="$SLURMD_NODENAME" --nodes="$others" --ntasks="$others" \
       --ntasks-per-node=1 --mem=0 --job-name=berth-warning /bin/bash -c \
-      "$(declare -f berth_signal_handlers); berth_signal_handlers $berth_warning $BERTH_JOB_MARK" |
-    sed 's/^/elsewhere:/'
+      "$(declare -f berth_signal_handlers); berth_signal_handlers $berth_warning $BERTH_JOB_MARK" \
+      2>&8 | sed 's/^/elsewhere:/'
 }
 
 # Sleeps until so many seconds before the time limit, which may be changed meanwhile.
@@ -126,7 +127,7 @@ berth_keep_time() {
 }
 
 berth_start_timer() {
-  berth_keep_time </dev/null >/dev/null &
+  berth_keep_time </dev/null &>/dev/null &
   berth_timer=$!
 }
 

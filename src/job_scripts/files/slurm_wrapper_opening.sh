@@ -5,6 +5,12 @@
 berth_ending=exited berth_runs_again='' berth_pid=''
 berth_job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}
 
+# Slurm's SIGTERM reaches the job's processes one by one, and a shell whose child gets it first
+# prints "Terminated". So the wrapper's background shells discard their standard error, and write to
+# the job's log with berth_say.
+exec 8>&2
+berth_say() { echo "berth: $1" >&8; }
+
 berth_job_is_running() {
   local jobs
   jobs=$(squeue --noheader --jobs="$SLURM_JOB_ID" --Format=JobID:.20,State:.20 2>/dev/null) || return 2
@@ -14,7 +20,8 @@ berth_job_is_running() {
 # When Slurm ends a job, it sends SIGTERM to the script as well, so only a SIGTERM that leaves the
 # job running is passed on.
 berth_pass_on() { [ -z "$berth_pid" ] || kill -s "$1" "$berth_pid" 2>/dev/null; }
-for berth_signal in HUP INT QUIT USR1 USR2 ALRM URG XCPU; do
+berth_signals=(HUP INT QUIT USR1 USR2 ALRM URG XCPU)
+for berth_signal in "${berth_signals[@]}"; do
   # shellcheck disable=SC2064 # each trap gets its own signal
   trap "berth_pass_on $berth_signal" "$berth_signal"
 done

@@ -8,4 +8,3 @@ berth_code=1
 while kill -0 "$berth_pid" 2>/dev/null; do wait "$berth_pid" 2>/dev/null; berth_code=$?; done
 wait "$berth_pid" 2>/dev/null
 berth_code=$(($? < 0 ? berth_code : $?)) berth_pid=''
-rm -f "$berth_script"
