@@ -76,8 +76,8 @@ NumberedHost split_number(std::string_view host) {
     return {host.substr(0, start), host.substr(start)};
 }
 
-bool follows(std::string_view digits, std::string_view previous) {
-    return digits == formatted("{:0{}}", to_number(previous).value_or(0) + 1, previous.size());
+std::string next_number(std::string_view digits) {
+    return formatted("{:0{}}", to_number(digits).value_or(0) + 1, digits.size());
 }
 
 }  // namespace
@@ -100,7 +100,7 @@ std::string compress_hosts(const Strings& hosts) {
         for (; at < hosts.size() && !head.digits.empty(); ++at) {
             const NumberedHost host = split_number(hosts[at]);
             if (host.stem != head.stem || host.digits.empty()) break;
-            if (follows(host.digits, split_number(hosts[at - 1]).digits)) {
+            if (host.digits == next_number(split_number(hosts[at - 1]).digits)) {
                 ranges.back() = formatted("{}-{}", cut(ranges.back(), '-').before, host.digits);
             } else {
                 ranges.emplace_back(host.digits);
@@ -110,6 +110,11 @@ std::string compress_hosts(const Strings& hosts) {
                                          : formatted("{}[{}]", head.stem, join(ranges, ",")));
     }
     return join(groups, ",");
+}
+
+std::string next_host(std::string_view host) {
+    const auto [stem, digits] = split_number(host);
+    return digits.empty() ? "" : std::string(stem) + next_number(digits);
 }
 
 }  // namespace berth

@@ -64,6 +64,22 @@ def test_a_restore_adopts_the_jobs_that_began_after_the_backup(lab):
     wait_for(lambda: os.listdir(lab.home / "spool/n1") == ["identity"], "an empty spool")
 
 
+def test_a_job_on_more_nodes_than_keep_its_record_is_adopted_and_its_last_node_knows_them_all(user):
+    wide = user.up('[[nodes]]\nnames = "n[1-10]"\ncpus = 2\nmemory = "4G"\ngpus = 2\n')
+    wide.run("berth backup saved")
+    job = wide.submit(wide.gate(), "--nodes 10 --gpus 2")
+    wide.started(job)
+    restore(wide)
+    wait_for(lambda: events(wide, "adopted"), "the adoption")
+
+    from_last_node = f"srun --jobid {job} --overlap -N1 -n1 -w n10 srun --overlap -N2 -n2 -w n2,n9"
+    names = wide.out(f"{from_last_node} printenv SLURMD_NODENAME SLURM_JOB_NODELIST")
+    assert sorted(names.split()) == ["n2", "n9", "n[1-10]", "n[1-10]"]
+    wide.open_gate()
+    assert wide.finished(job)["state"] == "completed"
+    assert not events(wide, "not_adopted")
+
+
 def test_an_interactive_job_outlives_a_restore(lab):
     lab.run("berth backup saved")
     line = "echo >began; read word; echo $word; exit 4"

@@ -180,6 +180,37 @@ void take_over(State& state, const JobView& holder, Job job, Instant now) {
 
 }  // namespace
 
+Strings record_keepers_of(const Allocation& allocation) {
+    Strings keepers = nodes_of(allocation);
+    keepers.resize(std::min(keepers.size(), kMostRecordKeepers));
+    return keepers;
+}
+
+bool is_record_expected(const State& state, AttemptId attempt, const Strings& keepers) {
+    return std::ranges::any_of(keepers, [&](const std::string& name) {
+        const Node* keeper = state.find_node(name);
+        if (keeper == nullptr) return false;
+        return keeper->online ? is_asked_for_record(state, name, attempt) : !keeper->lost_at;
+    });
+}
+
+// An adoption takes the attempt from the strays of all its nodes.
+void end_record_waits(State& state) {
+    std::erase_if(state.record_waits(), [&](const auto& wait) {
+        const auto& [node, attempt] = wait.first;
+        const bool goes_on = is_asked_for_record(state, node, attempt) &&
+                             is_record_expected(state, attempt, wait.second);
+        if (!goes_on && state.spool_of(node) != nullptr) state.send(node, FindRecord{attempt});
+        return !goes_on;
+    });
+}
+
+bool is_asked_for_record(const State& state, const std::string& node, AttemptId attempt) {
+    const std::map<AttemptId, Stray>& strays = state.strays_on(node);
+    const auto stray = strays.find(attempt);
+    return stray != strays.end() && stray->second == Stray::record_asked_for;
+}
+
 std::string launch_record_of(const State& state, JobView launched) {
     const Job* current = state.jobs().find(launched.job.id);
     if (current != nullptr && attempt_of(*current) == attempt_of(launched.job))

@@ -11,6 +11,10 @@
 // One node's record is enough for the whole job, so its GPUs are held on the nodes that have yet to
 // connect. If the report has an outcome, the job is billed and ends in the same event.
 //
+// A record grows with the job's nodes, so only the first few of them, its keepers, are sent it. The
+// others know only who those are. Such a node waits until the job has been adopted, or no keeper is
+// left to hear from, and is then asked again.
+//
 // An attempt's number tells whether the ledger has lost it or given it up. The ledger can have
 // given up only the numbers that it has itself given out. So a higher number is adopted, and any
 // other is stopped. A restored job's next attempt skips a thousand numbers, to stay above all the
@@ -30,6 +34,13 @@ namespace berth::controller {
 // More attempts than a job is likely to have had between a backup and its restore.
 constexpr int kAttemptsSkippedAfterRestore = 1000;
 
+constexpr std::size_t kMostRecordKeepers = 8;
+Strings record_keepers_of(const Allocation& allocation);
+// Whether one of these keepers may still bring the record of an attempt that has not been adopted.
+bool is_record_expected(const State& state, AttemptId attempt, const Strings& keepers);
+// Asks again each node that has been waiting for a record which is no longer expected.
+void end_record_waits(State& state);
+
 // The bytes of a LaunchRecord, for the job as its Launch shows it. Empty if it is too large.
 std::string launch_record_of(const State& state, JobView launched);
 
@@ -39,6 +50,8 @@ bool may_be_lost(State& state, AttemptId attempt, Instant now);
 bool is_lost_and_superseded(State& state, AttemptId attempt);
 // Whether a job that the ledger does not know may be on a node that has yet to be heard from.
 bool may_yet_be_adopted(const State& state, JobId id, Instant now);
+// Whether the attempt is a stray on the node, which may still be adopted.
+bool is_asked_for_record(const State& state, const std::string& node, AttemptId attempt);
 // Whether the node has been asked for the record of a later attempt at the same job.
 bool has_later_attempt(const State& state, const std::string& node, AttemptId attempt);
 

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "base/format.h"
+#include "base/host_list.h"
 #include "controller/core/adoption.h"
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
@@ -105,6 +106,8 @@ void note_stray(State& state, const std::string& node, const Report& report, Ins
 // Returns why the attempt cannot be adopted, or nothing if it has been.
 std::string adopt_by_record(State& state, const std::string& node, const RecordFound& answer,
                             bool is_genuine, Instant now) {
+    if (!answer.record.keepers.empty())
+        return "it has not been adopted from " + compress_hosts(answer.record.keepers);
     if (answer.record.job.empty())
         return node + " has no record of its launch, as when an older berth has launched it";
     if (!is_genuine) return "this cluster's controller has not signed its record";
@@ -287,16 +290,17 @@ void node_reported(State& state, const std::string& node, const Report& report, 
 void node_found_record(State& state, const std::string& node, const RecordFound& answer,
                        bool is_genuine, Instant now) {
     const Report& report = answer.report;
-    const std::map<AttemptId, Stray>& strays = state.strays_on(node);
-    const auto stray = strays.find(report.attempt);
-    // Otherwise the job has been adopted meanwhile, by the record of another of its nodes.
-    const bool is_awaited = stray != strays.end() && stray->second == Stray::record_asked_for;
-    if (!is_awaited) {
+    if (!is_asked_for_record(state, node, report.attempt)) {
+        // The job has been adopted meanwhile, by the record of another of its nodes.
         node_reported(state, node, report, now);
         return;
     }
 
     if (may_be_adopted(state, report, now)) {
+        if (is_record_expected(state, report.attempt, answer.record.keepers)) {
+            state.record_waits()[{node, report.attempt}] = answer.record.keepers;
+            return;
+        }
         const std::string obstacle = adopt_by_record(state, node, answer, is_genuine, now);
         if (obstacle.empty()) {
             node_reported(state, node, report, now);

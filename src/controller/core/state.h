@@ -41,6 +41,9 @@ enum class Stray : std::uint8_t {
     told_to_stop,
 };
 
+// For a node and a stray of which it has no record, the keepers that it has named: see adoption.h.
+using RecordWaits = std::map<std::pair<std::string, AttemptId>, Strings>;
+
 class State {
 public:
     static constexpr std::size_t kLongQueue = 1000;
@@ -181,6 +184,7 @@ public:
     const std::map<AttemptId, Stray>& strays_on(const std::string& node) const;
     void set_stray(const std::string& node, AttemptId attempt, Stray stray);
     void remove_stray(const std::string& node, AttemptId attempt);
+    RecordWaits& record_waits() { return record_waits_; }
     void set_site(Site site);
     void set_queue_state(const std::string& name, QueueState state, const std::string& reason);
     const Strings& barred_addresses() const { return commitments_.barred_addresses; }
@@ -315,6 +319,7 @@ private:
     std::map<std::string, std::size_t, std::less<>> node_positions_;
     std::map<std::string, std::string> spools_;                 // by node
     std::map<std::string, std::map<AttemptId, Stray>> strays_;  // by node
+    RecordWaits record_waits_;
     std::set<std::string> nodes_to_reboot_;
     std::vector<ControllerInfo> controllers_;
     Commitments commitments_;

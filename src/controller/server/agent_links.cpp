@@ -327,8 +327,8 @@ void AgentLinks::send(Orders orders) {
         link->send(encode(Order(credentials)));
 }
 
-// Sends orders for a few milliseconds. A job on a thousand nodes has a thousand launches that each
-// list every node, so its launches take many turns.
+// Sends orders for a few milliseconds. A job on a thousand nodes has a thousand launches, which
+// take several turns.
 void AgentLinks::send_some() {
     const SteadyTime until = clock_.steady() + kLongestSending;
     while (!outgoing_.empty() && clock_.steady() < until) {

@@ -69,6 +69,12 @@ private:
         bool is_anonymous() const { return node.empty() && !user; }
     };
 
+    enum class LaunchForm : std::uint8_t {
+        whole,  // for a job's first node, and for an older agent
+        outline_and_record,
+        outline,
+    };
+
     struct LogReading {
         std::string node;
         LinkPtr asker;
@@ -78,8 +84,8 @@ private:
     // What the launches of one attempt have in common.
     struct CommonLaunch {
         Launch launch;
-        // By the address under which the receiver knows this host. Filled in as they are needed.
-        std::map<std::string, std::string> encodings;
+        // Also by the address under which the receiver knows this host. Filled in when needed.
+        std::map<std::pair<LaunchForm, std::string>, std::string> encodings;
     };
 
     struct Outgoing {
@@ -118,7 +124,8 @@ private:
     // tickets.cpp
     // These add what the state machine cannot know, and what is too large for it to keep.
     Order completed(Order order) const;
-    Launch completed(const std::string& node, Launch launch) const;
+    Launch completed(const std::string& node, Launch launch, LaunchForm form) const;
+    LaunchForm form_for(const std::string& node, std::size_t part) const;
     std::string encode_launch(CommonLaunch& common, const std::string& node, std::size_t part,
                               const Target& target) const;
     std::string own_host_for(const Strings& nodes) const;

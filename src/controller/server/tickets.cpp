@@ -36,20 +36,38 @@ Ticket AgentLinks::ticket_for(const JobView& view, const std::string& host) cons
     return ticket;
 }
 
-Launch AgentLinks::completed(const std::string& node, Launch launch) const {
-    launch.record.job = launch_record_of(commits_.state(), launch.view);
+Launch AgentLinks::completed(const std::string& node, Launch launch, LaunchForm form) const {
+    Allocation& allocation = launch.view.job.attempt.allocation;
+    const ClusterAuthority* authority = host_.authority();
+    if (form == LaunchForm::outline) {
+        launch.record.keepers = record_keepers_of(allocation);
+    } else {
+        launch.record.job = launch_record_of(commits_.state(), launch.view);
+        if (authority != nullptr) launch.record.signature = authority->signature_for(launch.record);
+    }
+
     if (launch.part == 0) {
         launch.payload = host_.store().payload(launch.view.job.submission);
         launch.payload.notify.clear();
     }
-
-    const ClusterAuthority* authority = host_.authority();
-    if (authority == nullptr) return launch;
-    Ticket ticket = ticket_for(launch.view, node);
-    launch.addresses = std::move(ticket.addresses);
-    launch.secret = std::move(ticket.secret);
-    launch.record.signature = authority->signature_for(launch.record);
+    if (authority != nullptr) {
+        Ticket ticket = ticket_for(launch.view, node);
+        launch.addresses = std::move(ticket.addresses);
+        launch.secret = std::move(ticket.secret);
+    }
+    if (form != LaunchForm::whole) {
+        launch.outline = outline_of(allocation, launch.addresses);
+        allocation.clear();
+        launch.addresses.clear();
+    }
     return launch;
+}
+
+AgentLinks::LaunchForm AgentLinks::form_for(const std::string& node, std::size_t part) const {
+    const Node* known = commits_.state().find_node(node);
+    if (part == 0 || known == nullptr || known->agent_generation < kGenerationWithOutlines)
+        return LaunchForm::whole;
+    return part < kMostRecordKeepers ? LaunchForm::outline_and_record : LaunchForm::outline;
 }
 
 // The job's record, its signature and its nodes' addresses are made and encoded once.
@@ -58,10 +76,15 @@ std::string AgentLinks::encode_launch(CommonLaunch& common, const std::string& n
     // The nodes on this host have no address for it, and so share the empty one.
     const auto agent = agents_.find(node);
     const bool is_remote = agent != agents_.end() && !is_on_this_host(peers_.at(agent->second));
-    std::string& encoding =
-        common.encodings[is_remote ? peers_.at(agent->second).origin.own_host : ""];
-    if (encoding.empty()) encoding = encode(completed(node, common.launch));
-    return encode_launch_order(encoding, part, target);
+    const std::string own_host = is_remote ? peers_.at(agent->second).origin.own_host : "";
+    const LaunchForm form = form_for(node, part);
+    std::string& encoding = common.encodings[{form, own_host}];
+    if (encoding.empty()) encoding = encode(completed(node, common.launch, form));
+
+    Launch own{.part = part, .target = target};
+    if (form != LaunchForm::whole)
+        own.own_allocation = common.launch.view.job.attempt.allocation.at(part);
+    return encode_launch_order(encoding, own);
 }
 
 Order AgentLinks::completed(Order order) const {

@@ -66,7 +66,8 @@ void Agent::controller_connected(Instant now, std::optional<Address> address, st
 
 void Agent::ordered(const Order& order, Instant now) {
     const auto on_launch = [&](const Launch& wanted) {
-        if (!attempts_.contains(attempt_of(wanted.view.job))) launch(wanted, now);
+        if (!attempts_.contains(attempt_of(wanted.view.job)))
+            launch(with_outline_expanded(wanted), now);
     };
     const auto for_supervisor = [&](const auto& wanted) {
         if constexpr (requires { wanted.attempt; })

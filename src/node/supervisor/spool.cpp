@@ -56,7 +56,7 @@ std::optional<Report> Spool::read_claim(AttemptId attempt) const {
 bool Spool::has_claim(AttemptId attempt) const { return disk_->has(claim(attempt)); }
 
 void Spool::keep_launch_record(AttemptId attempt, const LaunchRecord& record) const {
-    if (record.job.empty()) return;
+    if (record.job.empty() && record.keepers.empty()) return;
     const std::string path = launch_record(attempt);
     try {
         if (!disk_->create(path)->overwrite(encode(record))) fail_errno("write", path);

@@ -333,14 +333,13 @@ bool is_delay(std::string_view reply) {
     return in.next() && in.tag() == tag_of<Delay>(schema::Kinds<Reply>{});
 }
 
-// The two fields are written again behind the others. A reader takes the later of two numbers, and
-// merges two messages.
-std::string encode_launch_order(std::string_view common, std::size_t part, const Target& target) {
-    const Launch own{.part = part, .target = target};
+// The three fields are written again behind the others. A reader takes the later of two numbers,
+// and merges two messages.
+std::string encode_launch_order(std::string_view common, const Launch& own) {
     std::string own_fields;
     const auto write_if_own = [&]<class Field>(Field field) {
         const void* member = &field.value;
-        if (member == &own.part || member == &own.target)
+        if (member == &own.part || member == &own.target || member == &own.own_allocation)
             write_field({own_fields}, Field::kNumber, field.value);
     };
     schema::fields(own, [&](auto... fields) { (write_if_own(fields), ...); });

@@ -1,5 +1,5 @@
-// Encodes the launches of a job that has many nodes. They differ in only two fields, so the rest is
-// encoded once.
+// Encodes the launches of a job that has many nodes. They differ in only three fields, so the rest
+// is encoded once.
 #pragma once
 
 #include <string>
@@ -9,8 +9,8 @@
 
 namespace berth {
 
-// An encoded Order that decodes to `common`, with this part and this target. `common` is an encoded
-// Launch whose own target is blank.
-std::string encode_launch_order(std::string_view common, std::size_t part, const Target& target);
+// An encoded Order that decodes to `common`, with the `part`, `target` and `own_allocation` of
+// `own`. `common` is an encoded Launch in which the last two are blank.
+std::string encode_launch_order(std::string_view common, const Launch& own);
 
 }  // namespace berth

@@ -5,9 +5,11 @@
 #include <compare>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
+#include "model/allocation_outline.h"
 #include "model/job.h"
 #include "model/preview.h"
 #include "model/site.h"
@@ -29,6 +31,7 @@ inline AttemptId attempt_of(const Job& job) { return {job.id, job.attempt.number
 struct LaunchRecord {
     std::string job;        // an encoded JobView; empty if there is no record
     std::string signature;  // by the cluster's authority; empty on a cluster of one machine
+    Strings keepers;        // in place of both, on most nodes of a wide job: those that have them
 };
 
 // Starts one node's part of a job. The first part runs the script, and the others only hold their
@@ -54,8 +57,23 @@ struct Launch {
     ShareEnforcement share_enforcement = ShareEnforcement::none;  // the agent adds it
     LaunchRecord record;
 
+    // Any node but the first is sent these two in place of the view's allocation and `addresses`.
+    // Otherwise the bytes of a job's launches would grow with the square of its nodes.
+    AllocationOutline outline;
+    NodeAllocation own_allocation;
+
     const NodeAllocation& node_allocation() const { return view.job.attempt.allocation.at(part); }
 };
+
+// The launch with its allocation and addresses, as its agent and its supervisor need it.
+inline Launch with_outline_expanded(Launch launch) {
+    if (launch.outline.empty()) return launch;
+    const AllocationOutline outline = std::exchange(launch.outline, {});
+    launch.addresses = addresses_in(outline);
+    launch.view.job.attempt.allocation = allocation_in(outline);
+    launch.view.job.attempt.allocation.at(launch.part) = std::exchange(launch.own_allocation, {});
+    return launch;
+}
 
 struct Stop {
     AttemptId attempt;
@@ -194,7 +212,8 @@ struct Report {
 // Snapshots, health checks, warnings to handlers, % codes in --output, and reading logs.
 constexpr int kGenerationWithSnapshots = 1;
 constexpr int kGenerationWithLaunchRecords = 2;
-constexpr int kAgentGeneration = kGenerationWithLaunchRecords;
+constexpr int kGenerationWithOutlines = 3;
+constexpr int kAgentGeneration = kGenerationWithOutlines;
 
 // Follows the first Configure. It lists every attempt that the node has a record of.
 struct Hello {

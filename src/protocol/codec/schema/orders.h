@@ -13,9 +13,14 @@ void fields(Is<Launch> auto& m, auto f) {
       field<5>(m.rules), field<6>(m.confinement), field<7>(m.last_contact), field<8>(m.addresses),
       field<9>(m.secret), field<10>(m.site_environment), field<11>(m.target),
       field<12>(m.account_members), field<20>(m.lost_mounts), field<13>(m.share_enforcement),
-      field<14>(m.record));
+      field<14>(m.record), field<15>(m.outline), field<16>(m.own_allocation));
 }
-void fields(Is<LaunchRecord> auto& m, auto f) { f(field<1>(m.job), field<2>(m.signature)); }
+void fields(Is<LaunchRecord> auto& m, auto f) {
+    f(field<1>(m.job), field<2>(m.signature), field<3>(m.keepers));
+}
+void fields(Is<NodeRun> auto& m, auto f) {
+    f(field<1>(m.first), field<2>(m.address), field<3>(m.count));
+}
 void fields(Is<FindRecord> auto& m, auto f) { f(field<1>(m.attempt)); }
 void fields(Is<RecordFound> auto& m, auto f) { f(field<1>(m.record), field<2>(m.report)); }
 void fields(Is<Heartbeat> auto& m, auto f) { f(field<1>(m.sent), field<2>(m.epoch)); }

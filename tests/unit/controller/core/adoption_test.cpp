@@ -160,6 +160,8 @@ private:
             const JobView launched = present(with_allocation(*state, launch->view));
             spool[id] = {.record = {.job = launch_record_of(*state, launched)},
                          .report = {.attempt = id, .ready = true}};
+            if (launch->part >= kMostRecordKeepers)
+                spool[id].record = {.keepers = record_keepers_of(launched.job.attempt.allocation)};
             send(node, spool[id].report);
         } else if (const auto* stop = std::get_if<Stop>(&order)) {
             if (!spool.contains(stop->attempt)) return;
@@ -187,9 +189,9 @@ JobSpec on_gpus(int gpus, std::string_view indices = {}) {
     return spec;
 }
 
-JobSpec on_two_nodes() {
+JobSpec on_nodes(int count) {
     JobSpec spec = asking(4);
-    spec.resources.chunks.at(0).count = 2;
+    spec.resources.chunks.at(0).count = count;
     return spec;
 }
 
@@ -225,6 +227,49 @@ TEST_F(RestoredCluster, ANewerJobKeepsItsGpusAndIsBilledOnceForItsWholeRun) {
     EXPECT_EQ(total_bill().jobs, 1);
     EXPECT_EQ(texts_of(Event::Kind::adopted).size(), 1U);
     EXPECT_TRUE(stopped.empty());
+}
+
+TEST_F(RestoredCluster, AWideJobsOtherNodesWaitForOneThatKeepsItsRecord) {
+    start(10);
+    back_up();
+    const JobId id = add(on_nodes(10));
+    now += hours{1};
+    restore();
+
+    connect("n9");
+    connect("n10");
+    const JobId next = add(on_gpus(4));
+    EXPECT_EQ(job({next}).state, JobState::pending);
+
+    connect("n8");
+    EXPECT_EQ(job({id}).state, JobState::running);
+    EXPECT_EQ(job({id}).attempt.parts.at(9).stage, Stage::ready);
+    EXPECT_TRUE(stopped.empty());
+    EXPECT_TRUE(state->record_waits().empty());
+    EXPECT_TRUE(texts_of(Event::Kind::not_adopted).empty());
+}
+
+TEST_F(RestoredCluster, AWideJobIsStoppedOnceNoKeeperOfItsRecordIsLeft) {
+    start(9);
+    back_up();
+    add(on_nodes(9));
+    restore();
+    connect("n9");
+
+    spools.erase("n1");
+    connect("n1");
+    for (int number = 2; number < 8; ++number)
+        node_silent(*state, formatted("n{}", number), hours{1}, now);
+    settle();
+    EXPECT_TRUE(stopped.empty());
+
+    node_silent(*state, "n8", hours{1}, now);
+    settle();
+    EXPECT_EQ(stopped.size(), 1U);
+    EXPECT_EQ(texts_of(Event::Kind::not_adopted),
+              Strings{"it started after the backup, and is being stopped: it has not been adopted "
+                      "from n[1-8]"});
+    EXPECT_FALSE(state->find_node("n9")->has_strays);
 }
 
 TEST_F(RestoredCluster, AJobThatWasPendingRunsOnAndFreesItsDependents) {
@@ -376,7 +421,7 @@ TEST_F(RestoredCluster, OneNodesRecordHoldsTheGpusOfAllTheJobsNodes) {
     back_up();
     order(Verb::cancel, {earlier - 1});
     order(Verb::cancel, {earlier});
-    const JobId id = add(on_two_nodes());
+    const JobId id = add(on_nodes(2));
     stopped.clear();
     restore();
 
@@ -396,7 +441,7 @@ TEST_F(RestoredCluster, OneNodesRecordHoldsTheGpusOfAllTheJobsNodes) {
 TEST_F(RestoredCluster, NodesThatAnswerTogetherAdoptTheJobOnce) {
     start(2);
     back_up();
-    const JobId id = add(on_two_nodes());
+    const JobId id = add(on_nodes(2));
     restore();
 
     greet("n1");
@@ -409,7 +454,7 @@ TEST_F(RestoredCluster, NodesThatAnswerTogetherAdoptTheJobOnce) {
 TEST_F(RestoredCluster, AJobWithAPartMissingIsEndedAndNeverRunAgain) {
     start(2);
     back_up();
-    const JobId id = add(on_two_nodes());
+    const JobId id = add(on_nodes(2));
     spools.at("n1").clear();
     restore();
 

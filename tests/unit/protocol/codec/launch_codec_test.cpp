@@ -21,7 +21,8 @@ TEST(LaunchCodec, GivesTheSameLaunchAsEncodingItWhole) {
     launch.part = 2;
     launch.target = {
         .nodes = {"c"}, .gpu = {.model = "A100", .count = 8}, .hides_other_gpus = true};
-    const auto order = decode<Order>(encode_launch_order(common, launch.part, launch.target));
+    launch.own_allocation = {.node = "c", .cpus = 4, .gpus = {{.uuid = "GPU-1"}}};
+    const auto order = decode<Order>(encode_launch_order(common, launch));
     EXPECT_EQ(encode(order), encode(Order(launch)));
 }
 
