@@ -40,6 +40,7 @@ void make_array(Store& store, JobId model, int count) {
     const JobView view = store.family(model).at(0);
     Submission submission = *view.submission;
     submission.spec.array = {{{.first = 0, .last = count - 1}}};
+    submission.succeeded_tasks = view.job.state == JobState::completed ? count : count - 1;
     store.amend(submission);
 
     Job last = view.job;

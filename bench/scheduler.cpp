@@ -9,7 +9,7 @@
 
 #include "base/format.h"
 #include "config/site/site_file.h"
-#include "controller/core/actions.h"
+#include "controller/core/act_cursor.h"
 #include "controller/core/controller.h"
 #include "controller/core/publisher.h"
 #include "controller/store/store.h"
@@ -117,6 +117,21 @@ public:
     void settle() {
         Times ignored;
         settle(ignored);
+    }
+
+    void cancel(JobFilter filter, Times& times) {
+        const ActRequest request{
+            .verb = Verb::cancel, .filter = std::move(filter), .everyones = true};
+        std::unique_ptr<controller::ActCursor> cursor;
+        times.push_back(timed([&] {
+            cursor = std::make_unique<controller::ActCursor>(state_, caller_for(0), request);
+        }));
+        for (bool has_more = true; has_more; play_nodes()) {
+            times.push_back(timed([&] {
+                has_more = cursor->go_on(state_, now_);
+                controller::dispatch(state_, now_);
+            }));
+        }
     }
 
 private:
@@ -265,20 +280,28 @@ void measure_changes(Cluster& cluster, Table& table) {
         times.push_back(timed([&] { cluster.connect_node(number); }));
         cluster.settle(times);
     });
-    table.measure("cancelling every waiting job", 1, [&](Times& times) {
-        const ActRequest request{
-            .verb = Verb::cancel, .filter = {.states = {JobState::pending}}, .everyones = true};
-        std::unique_ptr<controller::ActCursor> cursor;
-        times.push_back(timed([&] {
-            cursor = std::make_unique<controller::ActCursor>(state, caller_for(0), request);
-        }));
-        time_stretches(times, [&] {
-            const bool has_more = cursor->go_on(state, now);
-            controller::dispatch(state, now);
-            state.take_effects();
-            return has_more;
-        });
+
+    const ClockMark mark{.boot_id = "boot", .booted = now};
+    state.follow_clock(mark, now);
+    const double step = timed([&] {
+        state.follow_clock({.boot_id = mark.boot_id, .booted = now - std::chrono::hours{1}}, now);
     });
+    std::cout << formatted("a step of the date, for the running jobs: {:.0f} ms in one piece\n",
+                           step);
+    table.measure("the same, for the waiting jobs", 1,
+                  [&](Times& times) { cluster.settle(times); });
+
+    table.measure("cancelling every waiting job", 1,
+                  [&](Times& times) { cluster.cancel({.states = {JobState::pending}}, times); });
+}
+
+void measure_wide_array(Table& table) {
+    Cluster cluster(kNodes);
+    const JobId id = cluster.submit(
+        {.resources = {.chunks = {{.cpus = 1, .gpus = 1}}}, .array = IndexSet::parse("1-100000")});
+    cluster.settle();
+    table.measure("cancelling 8,000 running tasks", 1,
+                  [&](Times& times) { cluster.cancel({.jobs = {{.id = id}}}, times); });
 }
 
 // Microseconds for each node of a job that takes them all: to place it, hear that each node is
@@ -309,6 +332,7 @@ bool measure() {
     measure_passes(cluster, table);
     measure_forecasts(cluster, table);
     measure_changes(cluster, table);
+    measure_wide_array(table);
     return table.is_met() && wide < 2 * narrow;
 }
 

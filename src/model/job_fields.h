@@ -125,7 +125,8 @@ inline constexpr auto kSubmissionFields = every_field_of<Submission>(
     RecordField{&Submission::alternatives, SeenBy::everyone},
     RecordField{&Submission::eligible, SeenBy::everyone},
     RecordField{&Submission::asked, SeenBy::owner},
-    RecordField{&Submission::lacks_payload, SeenBy::everyone});
+    RecordField{&Submission::lacks_payload, SeenBy::everyone},
+    RecordField{&Submission::succeeded_tasks, SeenBy::everyone});
 
 inline constexpr auto kAttemptFields = every_field_of<Attempt>(
     RecordField{&Attempt::number, SeenBy::everyone},

@@ -130,6 +130,14 @@ struct ClockMark {
     Instant booted;
 };
 
+// A step of the date that has yet to be added to the times since which some submissions have
+// waited.
+struct AgeShift {
+    Millis step{0};
+    JobId after = 0;  // the ids of those submissions are above this,
+    JobId last = 0;   // and up to this
+};
+
 // As Slurm names them. Stored by number.
 enum class QueueState : std::uint8_t {
     up,
@@ -159,6 +167,7 @@ struct Commitments {
     std::int64_t epoch = 0;
     BackupStatus backups;
     std::vector<Restoration> restorations;
+    std::vector<AgeShift> age_shifts;
 };
 
 }  // namespace berth

@@ -29,7 +29,7 @@ std::string_view beyond_agent(const Node& node, const JobSpec& spec);
 // approval.cpp
 ActReply approve(State& state, const Caller& caller, const ActRequest& request);
 
-// actions.cpp
+// act_cursor.cpp
 ActReply act(State& state, const Caller& caller, const ActRequest& request, Instant now);
 // Cancels an interactive job that has lost its client. Once the job has started, its step server
 // does that instead.

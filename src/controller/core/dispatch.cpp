@@ -90,6 +90,11 @@ std::size_t make_pass(State& state, Instant now) {
 // Returns the work that it has taken. If a stretch has not been enough, that is all that is
 // allowed.
 std::size_t make_round(State& state, Instant now) {
+    if (state.has_ages_to_shift()) {
+        state.shift_some_ages();
+        if (state.has_ages_to_shift()) return kMostWorkAtOnce;
+    }
+
     Schedule& schedule = state.schedule();
     cancel_too_late(state, now);
     cancel_hopeless(state, now);
@@ -133,7 +138,7 @@ void dispatch(State& state, Instant now) {
 bool has_work(const State& state) {
     const Schedule& schedule = state.schedule();
     return schedule.is_behind() || schedule.needs_pass() || schedule.has_any_to_announce() ||
-           state.has_hopeless() || state.has_changed_parts() ||
+           state.has_hopeless() || state.has_changed_parts() || state.has_ages_to_shift() ||
            (state.has_idle_news() && !state.idle_jobs().empty());
 }
 

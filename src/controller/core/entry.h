@@ -83,6 +83,19 @@ struct Entry {
     std::optional<IndexSet> hopeless_tasks(const Job& job) const;
 };
 
+// For a walk through the queue in stretches. Visits up to `most` of the entries whose ids are above
+// `after`. Returns the id to go on after, or nothing at the end of the queue.
+template <class Entries, class Visit>
+std::optional<JobId> visit_entries(Entries& entries, JobId after, std::size_t most,
+                                   const Visit& visit) {
+    auto next = entries.upper_bound(after);
+    for (; most > 0 && next != entries.end(); --most, ++next) {
+        visit(next->second);
+        after = next->first;
+    }
+    return next == entries.end() ? std::nullopt : std::optional(after);
+}
+
 // The part of a submission that Attempt::own_submission keeps.
 std::shared_ptr<const Submission> own_part(const Submission& submission);
 // Puts the attempt's own submission, or else the job's own request, in the place of the array's.

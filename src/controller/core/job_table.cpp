@@ -65,10 +65,13 @@ const Job& JobTable::at(JobId id) const {
 
 const Job& JobTable::peek(JobId id, Job& spare) const {
     const Block* block = block_with_packed(id);
-    if (block == nullptr) return whole_.at(id);
+    return block == nullptr ? whole_.at(id) : unpack_into(spare, id, block->is_held[bit_of(id)]);
+}
+
+const Job& JobTable::unpack_into(Job& spare, JobId id, bool is_held) {
     spare.id = id;
     spare.submission = id;
-    spare.held = block->is_held[bit_of(id)];
+    spare.held = is_held;
     return spare;
 }
 

@@ -124,13 +124,10 @@ void QueueIndex::begin_rebuild(const State& state) {
 }
 
 void QueueIndex::add_unread_entries(const State& state, std::size_t most) {
-    auto next = state.entries().upper_bound(built_up_to_.value_or(0));
-    for (; most > 0 && next != state.entries().end(); --most, ++next) {
-        const auto& [submission, entry] = *next;
+    const auto add_rows = [&](const Entry& entry) {
         for (const JobId id : entry.unfinished) add_row(state, {.id = id}, entry);
-        built_up_to_ = submission;
-    }
-    if (next == state.entries().end()) built_up_to_.reset();
+    };
+    built_up_to_ = visit_entries(state.entries(), built_up_to_.value_or(0), most, add_rows);
 }
 
 // Does nothing if the job has a row already.
@@ -313,11 +310,7 @@ void QueueIndex::fill(Selection& selection) const {
 
 // The reference lasts until the next call.
 const Job& QueueIndex::job_of(const Row& row) const {
-    if (row.job != nullptr) return *row.job;
-    spare_.id = row.id;
-    spare_.submission = row.id;
-    spare_.held = row.is_held;
-    return spare_;
+    return row.job != nullptr ? *row.job : JobTable::unpack_into(spare_, row.id, row.is_held);
 }
 
 bool QueueIndex::is_picked(const Selection& selection, const Row& row) const {

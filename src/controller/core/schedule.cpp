@@ -79,16 +79,9 @@ void Schedule::catch_up_in_full(Instant now) {
 }
 
 void Schedule::follow_unread_entries(std::size_t most, Instant now) {
-    const std::map<JobId, Entry>& entries = state_.entries();
-    auto next = entries.upper_bound(rebuilt_up_to_.value_or(0));
-    for (; most > 0 && next != entries.end(); --most, ++next) {
-        follow_entry(next->first, now);
-        rebuilt_up_to_ = next->first;
-    }
-    if (next != entries.end()) return;
-
-    rebuilt_up_to_.reset();
-    stretch_ = kStretch;
+    rebuilt_up_to_ = visit_entries(state_.entries(), rebuilt_up_to_.value_or(0), most,
+                                   [&](const Entry& entry) { follow_entry(entry.id(), now); });
+    if (!rebuilt_up_to_) stretch_ = kStretch;
 }
 
 // Empties the view, so that catch_up() puts every job and entry back.

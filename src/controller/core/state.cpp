@@ -11,6 +11,8 @@
 namespace berth::controller {
 namespace {
 
+constexpr int kMostTasksCountedFromLedger = 500;
+
 void set_membership(auto& set, JobId id, bool is_member) {
     if (is_member) {
         set.insert(id);
@@ -133,8 +135,12 @@ void State::update_eligibility(JobId submission, Instant now) {
     if (!entry.was_kept_back) return;
 
     entry.was_kept_back = false;
+    set_eligible(entry, now - age_shift_due_to(submission));
+}
+
+void State::set_eligible(Entry& entry, Instant since) {
     auto eligible = std::make_shared<Submission>(*entry.submission);
-    eligible->eligible = now;
+    eligible->eligible = since;
     ledger_.amend(*eligible);
     replace_submission(entry, eligible);
 }
@@ -275,8 +281,15 @@ std::vector<Job> State::split(const Job& job, const std::vector<IndexSet>& parts
 // Opens the finished job's entry again, unless other jobs have kept it open.
 void State::reopen(const JobView& finished) {
     if (entries_.contains(finished.job.submission)) return;
+    const std::optional<Tally> stored = ready_tally_of(finished.job.submission);
     enter(finished.submission);
-    count_from_ledger(entries_.at(finished.job.submission));
+
+    Entry& entry = entries_.at(finished.job.submission);
+    if (stored) {
+        entry.tally = *stored;
+    } else {
+        count_from_ledger(entry);
+    }
 }
 
 std::optional<Job> State::revive(const JobView& finished, const Job& pending,
@@ -300,6 +313,12 @@ std::optional<Job> State::revive(const JobView& finished, const Job& pending,
 }
 
 void State::close(Entry& entry) {
+    if (entry.tally.total > kMostTasksCountedFromLedger) {
+        Submission finished = *entry.submission;
+        finished.succeeded_tasks = entry.tally.succeeded;
+        ledger_.amend(finished);
+    }
+
     stop_waiting(entry);
     set_opening(entry, std::nullopt);
     set_latest_start(entry, std::nullopt);

@@ -209,6 +209,9 @@ public:
     std::optional<Millis> follow_clock(const ClockMark& mark, Instant now);
     // Call it before each commit. A new boot is not worth a commit of its own.
     void store_clock();
+    // Whether some waiting jobs' ages are still off by a step of the date.
+    bool has_ages_to_shift() const { return !commitments_.age_shifts.empty(); }
+    void shift_some_ages();
 
     // Events, in state_events.cpp. Each is dated by the latest call of follow_clock().
     void record(Event event);
@@ -251,6 +254,7 @@ private:
     void read_unfinished();
     void enter(std::shared_ptr<const Submission> submission);
     void replace_submission(Entry& entry, std::shared_ptr<const Submission> submission);
+    void set_eligible(Entry& entry, Instant since);
     void index(const Job& job);
     void unindex(const Job& job);
     void reopen(const JobView& finished);
@@ -272,6 +276,7 @@ private:
     void leave_counts(JobId id, const DependencyProgress& progress);
     void drop_unused_counts(const DependencyProgress& progress);
     TargetCount& count_for(const Condition& condition);
+    std::optional<Tally> ready_tally_of(JobId submission);
     TargetCount count_so_far(const Condition& condition);
     void tell_dependents(const Job& job, const TaskStatus& before);
     void judge_again(Waiter waiter, const IndexSet& changed_tasks);
@@ -295,7 +300,8 @@ private:
 
     // state_clock.cpp
     void shift_attempts(Millis step);
-    void shift_waiting(Millis step);
+    void shift_pauses(Millis step);
+    Millis age_shift_due_to(JobId submission) const;
     void restart_delays();
 
     // invariants.cpp

@@ -5,7 +5,8 @@
 // most of them mark the start or the end of a duration: a run, a grace, a wait, the decay of usage.
 // The date is therefore compared with the time since boot before each event. If it has been
 // stepped, each of those times is moved by as much, in the same commit as the new ClockMark. Every
-// duration is then what a monotonic clock would have measured.
+// duration is then what a monotonic clock would have measured. The ages of a long queue take
+// seconds to move, so that is done in stretches, and no job starts meanwhile.
 //
 // The dates that people have chosen stay: start times, reservations, budgets' periods and expiries.
 // So do the dates of jobs that have ended.
@@ -20,6 +21,7 @@ namespace {
 constexpr Seconds kSmallestStep{1};
 // Moving every waiting job takes seconds in a long queue, and age does not count below a minute.
 constexpr Seconds kSmallestStepOfAge{60};
+constexpr std::size_t kAgesInStretch = 200;
 
 void shift(std::optional<Instant>& time, Millis step) {
     if (time) *time += step;
@@ -50,9 +52,11 @@ std::optional<Millis> State::follow_clock(const ClockMark& mark, Instant now) {
     if (std::chrono::abs(step) < kSmallestStep) return std::nullopt;
 
     known = mark;
+    if (std::chrono::abs(step) >= kSmallestStepOfAge)
+        commitments_.age_shifts.push_back({.step = step, .last = last_id_});
     ledger_.put(commitments_);
     shift_attempts(step);
-    shift_waiting(step);
+    shift_pauses(step);
     restart_delays();
     for (DecayedUsage usage : ledger_.decayed_usage()) {
         usage.at += step;
@@ -93,23 +97,38 @@ void State::shift_attempts(Millis step) {
     }
 }
 
-void State::shift_waiting(Millis step) {
+void State::shift_pauses(Millis step) {
     // A copy, since saving a job touches the set.
     for (const auto& [until, id] : std::set(pauses_)) {
         Job moved = job(id);
         shift(moved.pause_until, step);
         save(moved);
     }
+}
 
-    if (std::chrono::abs(step) < kSmallestStepOfAge) return;
-    for (auto& [id, entry] : entries_) {
-        if (entry.last_start != Instant{}) entry.last_start += step;
-        auto moved = std::make_shared<Submission>(*entry.submission);
-        moved->eligible = moved->eligible.value_or(moved->submitted) + step;
-        ledger_.amend(*moved);
-        replace_submission(entry, std::move(moved));
-        pack(id);
+void State::shift_some_ages() {
+    AgeShift& due = commitments_.age_shifts.front();
+    const auto shift_age = [&](Entry& entry) {
+        if (entry.id() > due.last) return;
+        if (entry.last_start != Instant{}) entry.last_start += due.step;
+        set_eligible(entry, entry.submission.outline().since + due.step);
+        pack(entry.id());
+    };
+    due.after = visit_entries(entries_, due.after, kAgesInStretch, shift_age).value_or(due.last);
+
+    if (due.after >= due.last) {
+        commitments_.age_shifts.erase(commitments_.age_shifts.begin());
+        schedule_.invalidate();
     }
+    ledger_.put(commitments_);
+}
+
+Millis State::age_shift_due_to(JobId submission) const {
+    Millis sum{0};
+    for (const AgeShift& due : commitments_.age_shifts) {
+        if (due.after < submission && submission <= due.last) sum += due.step;
+    }
+    return sum;
 }
 
 void State::restart_delays() {

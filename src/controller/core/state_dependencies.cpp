@@ -80,11 +80,19 @@ TargetCount& State::count_for(const Condition& condition) {
     return count;
 }
 
+// Empty if the submission's jobs would have to be read.
+std::optional<Tally> State::ready_tally_of(JobId submission) {
+    if (const auto open = entries_.find(submission); open != entries_.end())
+        return open->second.tally;
+    const auto finished = find_submission(submission);
+    return finished ? Tally::stored_in(*finished) : std::nullopt;
+}
+
 TargetCount State::count_so_far(const Condition& condition) {
     const JobRef& target = condition.job;
-    const auto open = entries_.find(target.id);
-    if (open != entries_.end() && TargetCount::needs_only_a_tally(condition))
-        return TargetCount(condition, open->second.tally);
+    if (TargetCount::needs_only_a_tally(condition)) {
+        if (const auto tally = ready_tally_of(target.id)) return TargetCount(condition, *tally);
+    }
 
     TargetCount count(condition);
     const auto add = [&](const IndexSet& tasks, TaskStatus status) {

@@ -12,6 +12,16 @@ TaskStatus TaskStatus::of(const Job& job) {
             .start = job.first_started.value_or(job.outcome ? job.outcome->at : Instant{})};
 }
 
+std::optional<Tally> Tally::stored_in(const Submission& finished) {
+    if (!finished.succeeded_tasks) return std::nullopt;
+    const int tasks = finished.spec.array.size();
+    return Tally{.total = tasks,
+                 .started = tasks,
+                 .succeeded = *finished.succeeded_tasks,
+                 .failed = tasks - *finished.succeeded_tasks,
+                 .ended = tasks};
+}
+
 void Tally::count(const TaskStatus& status, int tasks) {
     total += tasks;
     if (status.has_started) started += tasks;

@@ -29,6 +29,9 @@ struct Tally {
     int ended = 0;
     int held = 0;
 
+    // Of an array that has finished. Empty unless its submission has the count.
+    static std::optional<Tally> stored_in(const Submission& finished);
+
     // Adds `tasks` tasks, which may be negative.
     void count(const TaskStatus& status, int tasks);
     void count(const Job& job, int tasks) { count(TaskStatus::of(job), tasks); }

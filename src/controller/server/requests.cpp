@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "base/format.h"
-#include "controller/core/actions.h"
+#include "controller/core/act_cursor.h"
 #include "controller/core/adoption.h"
 #include "controller/core/controller.h"
 #include "controller/core/events.h"

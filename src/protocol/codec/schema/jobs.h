@@ -144,7 +144,7 @@ void fields(Is<Submission> auto& m, auto f) {
     f(field<1>(m.id), field<2>(m.owner), field<3>(m.submitted), field<4>(m.spec),
       field<5>(m.findings), field<6>(m.requeued_after), field<7>(m.groups), field<8>(m.awaited),
       field<9>(m.alternatives), field<10>(m.eligible), field<11>(m.asked),
-      field<12>(m.lacks_payload));
+      field<12>(m.lacks_payload), field<13>(m.succeeded_tasks));
 }
 void fields(Is<ExitStatus> auto& m, auto f) { f(field<1>(m.code), field<2>(m.signal)); }
 void fields(Is<Outcome> auto& m, auto f) {

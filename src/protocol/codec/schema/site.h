@@ -156,13 +156,16 @@ void fields(Is<NodeReservation> auto& m, auto f) {
 }
 void fields(Is<FirmBooking> auto& m, auto f) { f(field<1>(m.job), field<2>(m.option)); }
 void fields(Is<ClockMark> auto& m, auto f) { f(field<1>(m.boot_id), field<2>(m.booted)); }
+void fields(Is<AgeShift> auto& m, auto f) {
+    f(field<1>(m.step), field<2>(m.after), field<3>(m.last));
+}
 void fields(Is<QueueOverride> auto& m, auto f) {
     f(field<1>(m.queue), field<2>(m.state), field<3>(m.reason), field<4>(m.declared));
 }
 void fields(Is<Commitments> auto& m, auto f) {
     f(field<1>(m.reservations), field<2>(m.firm_bookings), field<3>(m.clock),
       field<4>(m.barred_addresses), field<5>(m.queue_overrides), field<6>(m.notice),
-      field<7>(m.epoch), field<20>(m.backups), field<21>(m.restorations));
+      field<7>(m.epoch), field<20>(m.backups), field<21>(m.restorations), field<22>(m.age_shifts));
 }
 void fields(Is<DeclaredGpus> auto& m, auto f) {
     f(field<1>(m.model), field<2>(m.count), field<3>(m.memory), field<4>(m.capability),

@@ -43,6 +43,29 @@ TEST_F(SteppedClock, GivesNoAgeToAWaitingJob) {
     EXPECT_EQ(state.entry(waiting).submission.outline().since, kNoon + kDay);
 }
 
+TEST_F(SteppedClock, MovesEachAgeOnceThoughALongQueueChangesAndRestartsMeanwhile) {
+    add(asking(2));
+    const JobId first = add(asking(2));
+    for (int count = 0; count < 1000; ++count) add(asking(2));
+    JobSpec held = asking(2);
+    held.hold = true;
+    const JobId released = add(held);
+
+    step(kDay);
+    ASSERT_TRUE(state.has_ages_to_shift());
+    const JobId newer = submit(state, {}, {.spec = asking(2)}, kNoon + kDay).id;
+    act(state, {}, {.verb = Verb::release, .filter = {.jobs = {{.id = released}}}}, kNoon + kDay);
+    state.schedule().catch_up_in_full(kNoon + kDay);
+    const Instant end = kNoon + (2 * kDay);
+    EXPECT_EQ(state.follow_clock({.boot_id = "first", .booted = end}, end), kDay);
+    store.commit();
+
+    State restarted{detected_site("n1"), store, 0};
+    while (has_work(restarted)) dispatch(restarted, end);
+    for (JobId id = first; id <= newer; ++id)
+        ASSERT_EQ(restarted.entry(id).submission.outline().since, end) << id;
+}
+
 TEST_F(SteppedClock, NeitherLengthensNorShortensADependencysDelay) {
     JobSpec later = asking(0);
     later.dependency = Dependency::of(

@@ -1,7 +1,7 @@
 // What a long queue makes the controller do in stretches, with events in between.
 #include <gtest/gtest.h>
 
-#include "controller/core/actions.h"
+#include "controller/core/act_cursor.h"
 #include "controller/core/publisher.h"
 #include "pretend_cluster.h"
 
@@ -126,6 +126,86 @@ TEST(LongCancellation, StartsNoneOfTheTasksThatItNames) {
     JobFilter named;
     for (int index = 1; index <= 1000; ++index) named.jobs.push_back(task(id, index));
     EXPECT_EQ(starts_while_cancelling(cluster, named), 0);
+}
+
+// 320 of its tasks run, 300 have records of their own, and the others share one.
+JobId add_divided_array(PretendCluster& cluster) {
+    cluster.skip_invariants();
+    const JobId id = cluster.add(array_spec("1-1000"));
+    std::vector<JobRef> singles;
+    for (int index = 701; index <= 1000; ++index) singles.push_back(task(id, index));
+    cluster.order(Verb::hold, singles);
+    cluster.order(Verb::release, singles);
+    EXPECT_EQ(cluster.state().on_nodes().size(), 320U);
+    return id;
+}
+
+TEST(LargeArray, IsCancelledInStretchesAndNoneOfItsTasksStarts) {
+    for (const bool is_by_name : {false, true}) {
+        PretendCluster cluster(40);
+        const JobId id = add_divided_array(cluster);
+        const JobFilter filter = is_by_name ? JobFilter{.jobs = {{id}}} : JobFilter{};
+        ActCursor cursor(cluster.state(), PretendCluster::user(),
+                         {.verb = Verb::cancel, .filter = filter});
+        int stretches = 1;
+        for (; cursor.go_on(cluster.state(), cluster.now()); ++stretches) cluster.settle();
+        cluster.settle();
+
+        EXPECT_GE(stretches, 7);
+        EXPECT_TRUE(cluster.state().jobs().empty());
+        EXPECT_EQ(cluster.state().counts_of_events().started, 320);
+        EXPECT_FALSE(cursor.take_reply().results.at(0).error);
+    }
+}
+
+TEST(LargeArray, HasEachTaskThatWasRunningRequeuedOnceThoughOneEndsMeanwhile) {
+    PretendCluster cluster(40);
+    const JobId id = add_divided_array(cluster);
+    ActCursor cursor(cluster.state(), PretendCluster::user(),
+                     {.verb = Verb::requeue, .filter = {.jobs = {{id}}}});
+    ASSERT_TRUE(cursor.go_on(cluster.state(), cluster.now()));
+    cluster.end(task(id, 320));
+    while (cursor.go_on(cluster.state(), cluster.now())) cluster.settle();
+    cluster.settle();
+    cluster.state().check_invariants();
+
+    EXPECT_FALSE(cursor.take_reply().results.at(0).error);
+    for (const JobView& view : cluster.jobs({id}))
+        EXPECT_EQ(view.job.restarts, view.job.tasks.first() < 320 ? 1 : 0) << view.job.ref().text();
+}
+
+TEST(LargeArray, IsRefusedAsASmallOneIs) {
+    PretendCluster cluster(40);
+    const JobId id = add_divided_array(cluster);
+    const auto refusal = [&](Verb verb, const JobRef& ref, const std::string& user) {
+        return present(cluster.order(verb, {ref}, PretendCluster::user(user)).at(0).error).code;
+    };
+    EXPECT_EQ(refusal(Verb::cancel, {id}, "bob"), Code::denied);
+    EXPECT_EQ(refusal(Verb::hold, tasks(id, "1-320"), "ann"), Code::wrong_state);
+    EXPECT_EQ(cluster.state().entry(id).tally,
+              (Tally{.total = 1000, .started = 320, .running = 320}));
+}
+
+TEST(LargeArray, IsNotReadAgainOnceItHasFinished) {
+    PretendCluster cluster;
+    cluster.skip_invariants();
+    const JobId id = cluster.add(array_spec("1-600"));
+    for (int index = 1; index <= 600; ++index) cluster.end(task(id, index), index == 7 ? 1 : 0);
+    cluster.restart();
+    const auto is_success_known = [&] {
+        const JobId next =
+            cluster.add(waiting_for({.milestone = Milestone::succeeded, .job = {id}}));
+        return cluster.job({next}).job.state == JobState::running;
+    };
+
+    cluster.store().take_work();
+    EXPECT_FALSE(is_success_known());
+    cluster.order(Verb::cancel, {{cluster.state().last_id()}});
+    cluster.order(Verb::requeue, {task(id, 7)});
+    cluster.end(task(id, 7));
+    EXPECT_TRUE(is_success_known());
+    EXPECT_LT(cluster.store().take_work(), 50U);
+    cluster.state().check_invariants();
 }
 
 TEST(LongCancellation, TakesARunningJobLastThoughItIsTheNewest) {

@@ -11,6 +11,8 @@
 
 namespace berth::controller {
 
+class Action;
+
 class ActCursor {
 public:
     ActCursor(State& state, Caller caller, ActRequest request);
@@ -20,21 +22,31 @@ public:
     ActReply take_reply() { return std::move(reply_); }
 
 private:
+    // Positions in the results, of references with the same id.
+    using Group = std::vector<std::size_t>;
+    // One reference that means too many of an array's jobs for one stretch.
+    struct LargeArray {
+        std::size_t result = 0;  // its position
+        std::vector<JobId> jobs;
+        std::size_t done = 0;  // of those
+    };
+
     void group_named_jobs(const State& state);
     void search(State& state, JobCursor& cursor);
-    void act_on_groups(State& state, Instant now);
-    void act_on_found(State& state, Instant now);
+    std::size_t act_on(State& state, Action& action, const Group& group);
+    void begin_array(const State& state, Action& action, LargeArray array);
+    void go_on_with_array(Action& action, std::size_t most);
+    void act_on_groups(State& state, Action& action);
+    void act_on_found(State& state, Action& action);
 
     Caller caller_;
     ActRequest request_;
     ActReply reply_;
-    // How many more times the request may come back to a job. It keeps the work linear when large
-    // references overlap.
-    std::int64_t allowance_ = 20'000;
+    std::int64_t allowance_ = 20'000;  // see Action
 
-    // Positions in the results, in groups with the same id: of the jobs that are named, or of those
-    // that have been found and left until last.
-    std::deque<std::vector<std::size_t>> groups_;
+    // Of the jobs that are named, or of those that have been found and left until last.
+    std::deque<Group> groups_;
+    LargeArray array_;  // has no jobs unless one is under way
 
     // When no job is named.
     std::optional<JobCursor> search_;  // until it has been through the queue
