@@ -154,9 +154,10 @@ void serve_on_shared_storage(const Home& home, const Membership& membership, Loo
     const auto lead = [&](const controller::LeaderRecord& record) {
         std::signal(SIGCHLD, SIG_DFL);
         leadership.emplace(record, folder, loop.clock(), step_down);
+        const std::shared_ptr<Fd> watchdog = start_watchdog(home);
         daemon.emplace(home, loop, controller::ControllerDaemon::Term{folder, *leadership});
         watch_store(daemon->store(), loop);
-        start_watchdog(home, loop, [&] { return daemon->site().rules.contact_timeout; });
+        tell_watchdog(watchdog, loop, [&] { return daemon->site().rules.contact_timeout; });
     };
 
     const controller::Standby::Start start{.name = membership.node,

@@ -4,15 +4,14 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <ctime>
 #include <map>
-#include <memory>
 
 #include "base/format.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "config/setup/membership.h"
 #include "controller/standby/shared_folder.h"
-#include "os/fd.h"
 #include "os/log.h"
 #include "os/process.h"
 
@@ -21,12 +20,14 @@ namespace {
 
 // Longer than a standby takes between two statuses.
 constexpr Millis kWatchdogRound{1000};
+// For a leader that is reading the state. One sync of a large migration may take many seconds.
+constexpr Seconds kLongestStallAtStart{30};
 
-// Each line is the timeout in seconds, which a reload may change.
-void tell_watchdog(const std::shared_ptr<Fd>& pipe, TaskLoop& loop,
-                   const std::function<Seconds()>& timeout) {
-    write_all(pipe->get(), formatted("{}\n", timeout().count()));
-    loop.after(kWatchdogRound / 2, [pipe, &loop, timeout] { tell_watchdog(pipe, loop, timeout); });
+std::chrono::nanoseconds cpu_time_of(pid_t process) {
+    clockid_t clock = 0;
+    timespec used{};
+    if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &used) != 0) return {};
+    return Seconds{used.tv_sec} + std::chrono::nanoseconds{used.tv_nsec};
 }
 
 class StandbyWatch {
@@ -59,18 +60,27 @@ private:
 
 }  // namespace
 
-void start_watchdog(const Home& home, TaskLoop& loop, const std::function<Seconds()>& timeout) {
+std::shared_ptr<Fd> start_watchdog(const Home& home) {
     Pipe pipe = make_pipe();
     set_nonblocking(pipe.write);
     spawn({Installation().daemon(), "--home", home.root(), "watchdog"},
           {.descriptors = {{STDIN_FILENO, pipe.read.get()}}});
-    tell_watchdog(std::make_shared<Fd>(std::move(pipe.write)), loop, timeout);
+    return std::make_shared<Fd>(std::move(pipe.write));
+}
+
+// Each line is the timeout in seconds, which a reload may change.
+void tell_watchdog(const std::shared_ptr<Fd>& pipe, TaskLoop& loop,
+                   const std::function<Seconds()>& timeout) {
+    write_all(pipe->get(), formatted("{}\n", timeout().count()));
+    loop.after(kWatchdogRound / 2, [pipe, &loop, timeout] { tell_watchdog(pipe, loop, timeout); });
 }
 
 void run_watchdog(const Home& home) {
     const pid_t leader = getppid();
     StandbyWatch standbys(Membership::stored_in(home));
-    Millis timeout = Millis::max();
+    Millis timeout = kLongestStallAtStart;
+    bool is_starting = true;
+    auto cpu_time = cpu_time_of(leader);
     Millis silence{0};
     for (;;) {
         pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
@@ -79,6 +89,10 @@ void run_watchdog(const Home& home) {
             const Strings lines = items(read_some(STDIN_FILENO), "\n");
             if (lines.empty()) return;
             timeout = Seconds{to_number(lines.back()).value_or(0)};
+            is_starting = false;
+            silence = {};
+        } else if (is_starting && cpu_time_of(leader) != cpu_time) {
+            cpu_time = cpu_time_of(leader);
             silence = {};
         } else if (is_overdue) {
             break;

@@ -44,9 +44,9 @@ max_time = "1h"
 """
 
 
-def wait_for(condition, what="the condition"):
+def wait_for(condition, what="the condition", patience=PATIENCE):
     """Returns the condition's first true value."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + patience
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.01)

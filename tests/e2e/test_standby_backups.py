@@ -1,10 +1,11 @@
 """A cluster whose state is shared: the ways of restoring a backup, and a time with no leader."""
 
+import os
 import shutil
 import subprocess
 
 import pytest
-from harness import PATIENCE, wait_for
+from harness import PATIENCE, is_alive, wait_for
 from hosts import Network
 from web import Server
 
@@ -83,6 +84,22 @@ def test_a_standby_becomes_the_only_controller(hosts):
         lambda: "removed from the controllers" in (head.home / "log/controller.log").read_text()
     )
     assert head.json("berth nodes --json")["controllers"] == []
+
+
+def test_a_leader_that_hangs_while_it_reads_the_state_is_killed(hosts):
+    head, head2, _ = hosts
+    site = head.network.shared / "site.toml"
+    saved = site.rename(site.with_name("saved"))
+    os.mkfifo(site)
+    head.kill("controller")
+    hanging = head2.pid("controller")
+
+    # Opening a pipe for writing waits for its reader, who then waits for the text.
+    with site.open("w"):
+        saved.rename(site)
+        head.run("berth up", code=None)
+        wait_for(lambda: not is_alive(hanging), "the watchdog", 30 + PATIENCE)
+    assert_has_both_jobs(head)
 
 
 def test_the_api_and_berth_check_wait_for_a_leader(hosts):
