@@ -3,11 +3,13 @@
 import glob
 import os
 import signal
+import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import is_alive, wait_for
+from harness import PATIENCE, is_alive, wait_for
 
 QUICK = 'contact_timeout = "3s"\nkill_grace = "1s"\n'
 
@@ -177,6 +179,34 @@ for peer in held:
     except ConnectionError:
         pass
 """
+
+
+def relay_but_lose_the_first_reply(listener, controller):
+    """Passes one request on, and then the same request again."""
+    for passes_reply_on in (False, True):
+        with listener.accept()[0] as command, socket.socket(socket.AF_UNIX) as upstream:
+            upstream.connect(str(controller))
+            upstream.sendall(command.recv(65536))
+            reply = upstream.recv(65536)
+            if passes_reply_on:
+                command.sendall(reply)
+
+
+def test_an_operation_whose_reply_is_lost_succeeds_and_is_done_once(network):
+    head, _ = network.cluster(nodes=1)
+    head.run("berth reserve r --maintenance --for 1h")
+    relayed = head.work / "relayed"
+    (relayed / "run").mkdir(parents=True)
+    with socket.socket(socket.AF_UNIX) as listener, ThreadPoolExecutor() as threads:
+        listener.settimeout(PATIENCE)
+        listener.bind(str(relayed / "run/controller.sock"))
+        listener.listen()
+        for operation in ("unreserve r", "rename gpu1 gpu9", "remove gpu9"):
+            controller = head.home / "run/controller.sock"
+            relay = threads.submit(relay_but_lose_the_first_reply, listener, controller)
+            head.run(f"env BERTH_HOME={relayed} berth {operation}")
+            relay.result()
+            assert "there is no" in head.run(f"berth {operation}", code=1).stderr
 
 
 def test_a_slow_silent_or_garbled_peer_stalls_nobody(network):

@@ -160,7 +160,7 @@ private:
         bool was_sent = false;  // a copy may have reached the controller, and got no reply
         for (;; pause_for(kRetryPause)) {
             if (!channel_.open()) connect(was_sent);
-            if constexpr (std::is_same_v<Question, ActRequest>) request.repeated = was_sent;
+            if constexpr (requires { request.repeated; }) request.repeated = was_sent;
             send(request);
             const bool has_left = channel_.open();
             const Deadline prompt(kPromptAnswer);

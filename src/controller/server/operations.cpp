@@ -1,4 +1,6 @@
 // What operators ask of the controller, and the record of it.
+#include <algorithm>
+
 #include "base/format.h"
 #include "base/host_list.h"
 #include "controller/core/controller.h"
@@ -30,6 +32,23 @@ bool concerns_everyone(Operation operation) {
            operation == Operation::unreserve || operation == Operation::set_queue_state ||
            operation == Operation::set_notice || operation == Operation::cancel_reboot ||
            operation == Operation::hand_over;
+}
+
+// The other operations succeed when they are done twice.
+bool is_done_already(const State& state, const AdminRequest& request) {
+    const auto has_joined = [&](const std::string& name) {
+        const Node* node = state.find_node(name);
+        return node != nullptr && !node->key.empty();
+    };
+    const Strings& nodes = request.nodes;
+    switch (request.operation) {
+    case Operation::remove: return std::ranges::none_of(nodes, has_joined);
+    case Operation::rename:
+        return nodes.size() == 2 && !has_joined(nodes[0]) && has_joined(nodes[1]);
+    case Operation::unreserve:
+        return find_named(state.reservations(), request.reservation.name) == nullptr;
+    default: return false;
+    }
 }
 
 std::string describe_operation(const AdminRequest& request) {
@@ -77,6 +96,7 @@ std::string describe_operation(const AdminRequest& request) {
 
 std::optional<Done> ControllerServer::handle(const Asker& asker, const AdminRequest& request) {
     const std::string action = describe_operation(request);
+    if (request.repeated && is_done_already(state(), request)) return Done{};
     if (request.operation == Operation::snapshot) {
         audit(state(), asker.caller, action);
         take_snapshot(asker, request.is_scheduled);

@@ -386,6 +386,7 @@ struct AdminRequest {
     QueueState queue_state = QueueState::up;
     PlannedReboot reboot;       // with no nodes named, of every compute node
     bool is_scheduled = false;  // the snapshot is for a scheduled backup
+    bool repeated = false;      // an earlier copy may have been carried out, and its reply lost
 
     using ReplyType = Done;
     RequestTraits traits() const {

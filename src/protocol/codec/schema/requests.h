@@ -42,7 +42,7 @@ void fields(Is<DescribeRequest> auto& m, auto f) { f(field<1>(m.with_load)); }
 void fields(Is<AdminRequest> auto& m, auto f) {
     f(field<1>(m.operation), field<2>(m.nodes), field<3>(m.text), field<4>(m.file),
       field<5>(m.lifetime), field<6>(m.reservation), field<7>(m.queues), field<8>(m.queue_state),
-      field<9>(m.reboot), field<20>(m.is_scheduled));
+      field<9>(m.reboot), field<20>(m.is_scheduled), field<21>(m.repeated));
 }
 void fields(Is<HookCall> auto& m, auto f) { f(field<1>(m.program), field<2>(m.variables)); }
 void fields(Is<HookAnswer> auto& m, auto f) {
