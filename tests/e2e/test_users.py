@@ -120,6 +120,18 @@ def test_an_operator_may_and_is_audited(shared):
     assert len(log) == 3 and "drain gpu1: fans" in log[2]
 
 
+def test_only_an_operator_acts_on_all_of_another_users_jobs(shared):
+    of_alice, of_bob = shared.alice.submit("true", "--hold"), shared.bob.submit("true", "--hold")
+    shared.alice.run("berth cancel --all --user bob", code=1)
+    shared.alice.run("berth cancel --all --user all", code=1)
+    assert "goes with --all" in shared.run(f"berth cancel --user bob {of_bob}", code=2).stderr
+
+    shared.operator.run("berth cancel --all --user bob")
+    shared.operator.run("berth release --all --user all")
+    states = [shared.finished(job)["state"] for job in (of_alice, of_bob)]
+    assert states == ["completed", "cancelled"]
+
+
 def test_root_opens_and_creates_no_path_that_a_user_chose(shared):
     secret = shared.folder / "roots"
     secret.write_text("root's\n")

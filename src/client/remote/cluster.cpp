@@ -259,6 +259,13 @@ ActReply ForeignCluster::act(const ActRequest& request) {
              "use that scheduler's own commands");
     }
 
+    if (request.everyones || !request.filter.users.empty()) {
+        fail(Code::unsupported,
+             formatted("berth acts only on your own jobs on a site that {} runs",
+                       title_of(site_.site.engine.kind)),
+             "leave out --user, or use that scheduler's own commands");
+    }
+
     std::vector<JobRef> refs = request.filter.jobs;
     const auto views = list({.jobs = refs, .users = {shell_.remote_user().name}}).jobs;
     for (const JobView& view : request.filter.jobs.empty() ? views : std::vector<JobView>{}) {

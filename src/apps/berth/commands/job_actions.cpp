@@ -19,8 +19,10 @@
 namespace berth::cli {
 namespace {
 
-constexpr std::array kActOptions{Option{"all", 0, "", "every job of yours that this applies to"},
-                                 kOnSite, kJson, kHelp};
+constexpr std::array kActOptions{
+    Option{"all", 0, "", "every job of yours that this applies to"},
+    recent({"user", 'u', "NAME|all", "with --all: whose jobs (for operators)"}), kOnSite, kJson,
+    kHelp};
 
 constexpr std::array kCancelOptions{
     recent({"name", 'n', "NAME", "every job of yours that has this name"})};
@@ -33,6 +35,8 @@ std::vector<JobRef> chosen_jobs(const CommandLine& line, const std::function<Clu
     const bool has_name = options.has_if_known("name");
     if (has_name && options.has("all"))
         fail(Code::usage, "--all and --name choose different jobs", "keep only one of them");
+    if (options.has_if_known("user") && !options.has("all"))
+        fail(Code::usage, "--user goes with --all", "add --all, or name the jobs without --user");
     const bool takes_none = has_name || options.has_if_known("all");
     require_operands(line, takes_none ? 0 : 1,
                      takes_none ? 0 : std::numeric_limits<std::size_t>::max());
@@ -52,6 +56,16 @@ std::vector<JobRef> chosen_jobs(const CommandLine& line, const std::function<Clu
     return options.has_if_known("failed") ? operations::failed_tasks(cluster(), jobs) : jobs;
 }
 
+ActRequest request_for(Verb verb, std::vector<JobRef> jobs, const Settings& options) {
+    ActRequest request{.verb = verb, .filter = {.jobs = std::move(jobs)}};
+    if (!options.has_if_known("user")) return request;
+
+    const std::string user = options.text("user").value_or("");
+    request.everyones = user == "all";
+    if (!request.everyones) request.filter.users = {user};
+    return request;
+}
+
 int act_command(const CommandLine& line, Verb verb, std::string_view done) {
     // Opened late, so that a mistake in the operands is reported even if the cluster is down.
     std::unique_ptr<Cluster> opened;
@@ -62,8 +76,10 @@ int act_command(const CommandLine& line, Verb verb, std::string_view done) {
     const std::vector<JobRef> jobs = chosen_jobs(line, cluster);
     const bool has_nothing_to_do = jobs.empty() && !line.settings.has_if_known("all");
     if (has_nothing_to_do) remark("no task has failed");
-    const auto results =
-        has_nothing_to_do ? std::vector<ActResult>{} : operations::act(cluster(), verb, jobs);
+    const auto results = has_nothing_to_do
+                             ? std::vector<ActResult>{}
+                             : cluster().act(request_for(verb, jobs, line.settings)).results;
+    if (results.empty() && !has_nothing_to_do) remark(formatted("no job was {}", done));
 
     if (line.settings.has("json")) print(json::results(results));
     int exit_code = 0;
@@ -127,7 +143,7 @@ const Command kReleaseCommand{"release",
                                .operands = "JOB...",
                                .summary = "Let held jobs start.",
                                .options = kActOptions,
-                               .examples = "berth release 12"},
+                               .examples = "berth release 12\nberth release --all --user all"},
                               release_command};
 
 const Command kRequeueCommand{
