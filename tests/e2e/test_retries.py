@@ -54,11 +54,30 @@ def test_slurms_sigterm_cuts_short_nothing_that_follows_the_script(anyone):
     # As if each were running just when Slurm signals the job's processes.
     for program in ("rm", "mkdir", "scontrol"):
         precede_in_jobs(anyone, program, "kill -TERM $$")
-    precede_in_jobs(anyone, "sleep", "/usr/bin/mkdir timer-was-signalled 2>/dev/null && kill $$")
+    once = '[ "$1" != infinity ] && /usr/bin/mkdir timer-was-signalled 2>/dev/null'
+    precede_in_jobs(anyone, "sleep", f"{once} && kill $$")
 
     job = int(anyone.out(f"berth submit {anyone.write('job', script)}"))
     anyone.run(f"berth wait {job}")
     assert own_lines(anyone.out(f"berth logs {job}")) == ["run 1", "run 2"]
+
+
+@pytest.mark.parametrize("anyone", ["slurm"], indirect=True)
+def test_a_requeue_that_comes_after_the_script_has_ended_keeps_the_count_of_retries(anyone):
+    script = """
+        #!/bin/bash
+        # berth: retry 1
+        echo "run $BERTH_JOB_RUN"
+        [ "$BERTH_JOB_RUN" = 2 ] && touch requeue-now
+        """
+    # The wrapper removes the script when it has ended. This rm lasts until Slurm signals the job.
+    requeue = "env --default-signal sh -c 'scontrol requeue $SLURM_JOB_ID; exec sleep 60'"
+    once = "/usr/bin/rm requeue-now 2>/dev/null"
+    precede_in_jobs(anyone, "rm", f"{once} && {{ {requeue} & wait; }} 2>/dev/null")
+
+    job = int(anyone.out(f"berth submit {anyone.write('job', script)}"))
+    anyone.run(f"berth wait {job}", code=1)
+    assert own_lines(anyone.out(f"berth logs {job}")) == ["run 1", "run 2", "run 3"]
 
 
 def test_only_the_failed_task_is_retried_and_only_for_its_codes(anyone):
@@ -69,12 +88,12 @@ def test_only_the_failed_task_is_retried_and_only_for_its_codes(anyone):
         # berth: retry-on 70-75
         echo "task $LSB_JOBINDEX, run $BERTH_JOB_RUN"
         [ "$LSB_JOBINDEX" = 2 ] || exit 0
-        touch slurm-is-busy slurm-is-still-busy
+        touch slurm-is-busy
         exit $((BERTH_JOB_RUN == 1 ? 75 : 3))
         """
-    # This squeue fails twice, just when the job is to be requeued.
-    failing = "{ rm slurm-is-busy || rm slurm-is-still-busy; } 2>/dev/null && exit 1"
-    precede_in_jobs(anyone, "squeue", failing)
+    # This squeue fails once, just when the job is to be requeued. And a variable hides the job.
+    precede_in_jobs(anyone, "squeue", "rm slurm-is-busy 2>/dev/null && exit 1")
+    anyone.env["SQUEUE_STATES"] = "PENDING"
 
     job = int(anyone.out(f"berth submit {anyone.write('job', script)}"))
     anyone.run(f"berth wait {job}", code=3)

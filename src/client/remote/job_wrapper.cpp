@@ -36,7 +36,7 @@ berth_pid=$!
     wrapper += job_script_body("slurm_wrapper_wait.sh");
     wrapper += all.awaited;
     wrapper += job_script_body("slurm_wrapper_closing.sh");
-    if (!all.after.empty()) wrapper += "berth_check_ending\n" + all.after;
+    wrapper += all.after;
     return wrapper + "exit \"$berth_code\"\n";
 }
 

@@ -18,7 +18,8 @@ namespace berth::remote {
 //
 //   $berth_code        the script's exit code
 //   $berth_ending      "exited", or "terminated" if Slurm is ending the job: it was cancelled or
-//                      requeued, or is at its time limit. SIGKILL then follows in KillWait seconds
+//                      requeued, or is at its time limit. SIGKILL then follows in KillWait seconds.
+//                      Call berth_check_ending first
 //   $berth_runs_again  "1" if an earlier part has sent the job back to the queue
 struct WrapperPart {
     std::string directives;  // whole #SBATCH lines, which win over the script's

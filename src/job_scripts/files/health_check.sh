@@ -24,9 +24,10 @@ keep_checking() {
   done
 
   output=$(tail -n 1 <<<"$output" | cut -c 1-300)
-  echo "berth: the health check has failed 3 times, so the job is being restarted${output:+: $output}" >&2
+  echo "berth: the health check has failed 3 times, so the job is being restarted${output:+: $output}" >&3
   kill $$ && wait_while_alive 10 && kill -KILL $$
 }
 
-(keep_checking </dev/null >/dev/null &)
+# If SIGTERM reaches one of its commands first, bash writes "Terminated" to standard error.
+(keep_checking </dev/null 3>&2 &>/dev/null &)
 exec "$@"

@@ -2,9 +2,10 @@
 # Tells the webhooks how a job or an array has ended.
 # shellcheck disable=SC2154,SC2034
 
-# Slurm writes why it is ending a job to the job's log, just before it sends SIGTERM.
 [ -z "$berth_idle_pid" ] || kill "$berth_idle_pid" 2>/dev/null
 [ -z "$berth_start_pid" ] || wait "$berth_start_pid"
+berth_check_ending
+# Slurm writes why it is ending a job to the job's log, just before it sends SIGTERM.
 berth_log=$(for stream in /proc/$$/fd/1 /proc/$$/fd/2; do
   [ ! -f "$stream" ] || tail -c 32768 "$stream"
 done 2>/dev/null | tr '\r\000' '[\n*]')
@@ -34,7 +35,7 @@ fi
 # Of the tasks that find all the others done, only one can rename the folder.
 berth_is_last_task() {
   local task tasks
-  tasks=$(squeue --noheader --jobs="$SLURM_ARRAY_JOB_ID" --format=%K 2>/dev/null) || return 1
+  tasks=$(berth_squeue --jobs="$SLURM_ARRAY_JOB_ID" --format=%K) || return 1
   for task in $tasks; do
     [ -e "$berth_tasks/bad-$task" ] || [ -e "$berth_tasks/good-$task" ] || return 1
   done

@@ -12,8 +12,8 @@
 
 berth_read_end_time() {
   local end
-  end=$(SLURM_TIME_FORMAT=%s squeue --noheader --jobs="$SLURM_JOB_ID" \
-    --Format=JobID:.20,TimeLimit:.20,EndTime:.20 2>/dev/null |
+  end=$(SLURM_TIME_FORMAT=%s berth_squeue --jobs="$SLURM_JOB_ID" \
+    --Format=JobID:.20,TimeLimit:.20,EndTime:.20 |
     awk -v job="$SLURM_JOB_ID" '$1 == job && $2 != "UNLIMITED" { print $3 }')
   [[ ! $end =~ ^[0-9]+$ ]] || export BERTH_JOB_END_TIME=$end
 }
@@ -50,7 +50,7 @@ berth_requeue() {
     berth_job_is_running
     case $? in
     0)
-      berth_record "$1" || break
+      berth_record "$1" 2>&8 || break
       [ -e "$berth_notes/requeued" ] || berth_say "job $berth_job goes back to the queue: $2"
       : >"$berth_notes/requeued"
       scontrol requeue "$berth_job" 2>&8 && return
@@ -60,6 +60,8 @@ berth_requeue() {
       return
       ;;
     esac
+    berth_check_ending
+    [ "$berth_ending" = exited ] || return
     sleep "$pause"
   done
   rm -f "$berth_notes/requeued"
@@ -139,12 +141,13 @@ berth_wait_for_warned() {
   while read -r pid; do
     while [ "$berth_ending" = exited ] && kill -0 "$pid" 2>/dev/null; do sleep 1; done
   done <"$berth_notes/warned"
-}
+} 2>/dev/null
 
 berth_end_run() {
   kill "$berth_timer" 2>/dev/null
   local retries
   retries=$(berth_count retry)
+  berth_check_ending
   if [ "$berth_ending" != exited ]; then
     # The program may have requeued the job by itself, as Lightning does. That counts too.
     [ ! -s "$berth_notes/warned" ] || berth_record continue

@@ -148,7 +148,7 @@ move_written() {
 # Slurm's own sbatch, called by this job, has queued jobs that are to start in the working copy.
 is_start_folder_of_other_jobs() {
   [ -z "${BERTH_HOME-}" ] && [ -n "${SLURM_JOB_ID-}" ] &&
-    squeue --noheader --me --format=%Z/ 2>/dev/null | grep -qF -- "$work/"
+    (unset "${!SQUEUE_@}"; squeue --noheader --me --format=%Z/ 2>/dev/null) | grep -qF -- "$work/"
 }
 
 is_real_folder "$work" || exit 0
