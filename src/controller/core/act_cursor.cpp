@@ -11,6 +11,7 @@ namespace berth::controller {
 namespace {
 
 constexpr std::size_t kJobsInStretch = 100;
+constexpr std::size_t kChecksInStretch = 1000;
 // Each stretch stores the array's record anew. So past this many stretches for one array, the
 // stretches get longer.
 constexpr std::size_t kMostStretchesForArray = 50;
@@ -106,8 +107,10 @@ bool ActCursor::go_on(State& state, Instant now) {
     if (search_) return true;
 
     Action action(state, caller_, request_, now, allowance_);
-    if (!array_.jobs.empty()) {
-        go_on_with_array(action, kJobsInStretch);
+    if (!array_.jobs.empty() && !array_.is_checked) {
+        check_array(state, action);
+    } else if (!array_.jobs.empty()) {
+        act_on_array(action, kJobsInStretch);
     } else if (done_ < found_.size()) {
         act_on_found(state, action);
     } else {
@@ -135,12 +138,11 @@ std::size_t ActCursor::act_on(State& state, Action& action, const Group& group) 
         const JobRef& ref = reply_.results[group.front()].job;
         std::vector<JobId> named = state.jobs_named(ref);
         work = std::max(work, named.size());
-        if (work > kJobsInStretch && !action.also_means_finished(ref)) {
-            std::erase_if(named, [&](JobId id) { return !action.applies(state.job(id)); });
-            if (!named.empty()) {
-                begin_array(state, action, {.result = group.front(), .jobs = std::move(named)});
-                return work;
-            }
+        const auto applies = [&](JobId id) { return action.applies(state.job(id)); };
+        if (work > kJobsInStretch && !action.also_means_finished(ref) &&
+            std::ranges::any_of(named, applies)) {
+            array_ = {.result = group.front(), .jobs = std::move(named)};
+            return work;
         }
     }
 
@@ -150,24 +152,34 @@ std::size_t ActCursor::act_on(State& state, Action& action, const Group& group) 
     return work;
 }
 
-// The jobs that have several tasks are dealt with at once, since tasks that start from them get new
-// ids. The other waiting jobs come next, so that a cancellation starts none.
-void ActCursor::begin_array(const State& state, Action& action, LargeArray array) {
-    array_ = std::move(array);
+void ActCursor::check_array(const State& state, Action& action) {
+    const auto rest = std::span(array_.jobs).subspan(array_.done);
+    const auto some = rest.first(std::min(kChecksInStretch, rest.size()));
+    ActResult& result = reply_.results[array_.result];
+    result.error = action.obstacle_among(result.job, some);
+    array_.done += some.size();
+    if (result.error) array_ = {};
+    if (result.error || array_.done < array_.jobs.size()) return;
+
+    // Tasks that start get new ids. So the jobs are listed again, and those that have several tasks
+    // are dealt with at once. The other waiting jobs come next, so that a cancellation starts none.
+    array_ = {.result = array_.result, .jobs = state.jobs_named(result.job), .is_checked = true};
+    std::erase_if(array_.jobs, [&](JobId id) { return !action.applies(state.job(id)); });
     const auto singles = std::ranges::stable_partition(
         array_.jobs, [&](JobId id) { return state.job(id).size() > 1; });
     std::ranges::stable_partition(singles,
                                   [&](JobId id) { return !state.on_nodes().contains(id); });
-    go_on_with_array(action, std::max(array_.jobs.size() - singles.size(), kJobsInStretch));
+    act_on_array(action, std::max(array_.jobs.size() - singles.size(), kJobsInStretch));
 }
 
-void ActCursor::go_on_with_array(Action& action, std::size_t most) {
+void ActCursor::act_on_array(Action& action, std::size_t most) {
     const auto rest = std::span(array_.jobs).subspan(array_.done);
-    const Action::Portion portion{.jobs = rest.first(std::min(most, rest.size())),
-                                  .is_first = array_.done == 0};
+    Action::Portion portion{.jobs = rest.first(std::min(most, rest.size())),
+                            .is_audited = array_.is_audited};
     ActResult& result = reply_.results[array_.result];
     result.error = action.act_on(result.job, portion);
 
+    array_.is_audited = portion.is_audited;
     array_.done += portion.jobs.size();
     if (result.error || array_.done == array_.jobs.size()) array_ = {};
 }

@@ -24,18 +24,21 @@ public:
 private:
     // Positions in the results, of references with the same id.
     using Group = std::vector<std::size_t>;
-    // One reference that means too many of an array's jobs for one stretch.
+    // One reference that means too many of an array's jobs for one stretch. All are checked before
+    // any is acted on, so that the reference is refused as a whole, like any other.
     struct LargeArray {
         std::size_t result = 0;  // its position
         std::vector<JobId> jobs;
         std::size_t done = 0;  // of those
+        bool is_checked = false;
+        bool is_audited = false;
     };
 
     void group_named_jobs(const State& state);
     void search(State& state, JobCursor& cursor);
     std::size_t act_on(State& state, Action& action, const Group& group);
-    void begin_array(const State& state, Action& action, LargeArray array);
-    void go_on_with_array(Action& action, std::size_t most);
+    void check_array(const State& state, Action& action);
+    void act_on_array(Action& action, std::size_t most);
     void act_on_groups(State& state, Action& action);
     void act_on_found(State& state, Action& action);
 

@@ -60,7 +60,19 @@ void Action::act_on(const std::vector<ActResult*>& results) {
     carry_out();
 }
 
-std::optional<Error> Action::act_on(const JobRef& ref, const Portion& portion) {
+std::optional<Error> Action::obstacle_among(const JobRef& ref, std::span<const JobId> jobs) {
+    checks_.turn_to_next_submission();
+    for (const JobId id : jobs) {
+        const Job* job = state_.jobs().find(id);
+        if (job == nullptr || !applies(*job)) continue;
+        const JobView view = state_.view(*job);
+        if (!passes_filter(view)) continue;
+        if (auto error = checks_.obstacle(view, ref)) return error;
+    }
+    return std::nullopt;
+}
+
+std::optional<Error> Action::act_on(const JobRef& ref, Portion& portion) {
     target_ = {.refs = {&ref}, .portion = &portion};
     checks_.turn_to_next_submission();
     std::optional<Error> error = plan(ref);
@@ -106,7 +118,8 @@ std::optional<Error> Action::plan(const JobRef& ref) {
         const IndexSet& all = view->job.tasks;
         plan_.parts[view->job.id].push_back(ref.tasks.empty() ? all : all.shared_with(ref.tasks));
     }
-    if (as_operator && (target_.portion == nullptr || target_.portion->is_first)) {
+    if (as_operator && (target_.portion == nullptr || !target_.portion->is_audited)) {
+        if (target_.portion != nullptr) target_.portion->is_audited = true;
         audit(state_, caller_,
               formatted("{} job {} of {}", words_for(verb_).name, ref.text(),
                         found.front()->submission->owner.name));

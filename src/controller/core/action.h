@@ -42,19 +42,20 @@ public:
     // All the references have the same id.
     void act_on(const std::vector<ActResult*>& results);
 
-    // Some of the unfinished jobs that one reference means.
+    // These two take some of the unfinished jobs that `ref` means. They pass over those that have
+    // finished or changed their state since they were listed.
+    std::optional<Error> obstacle_among(const JobRef& ref, std::span<const JobId> jobs);
     struct Portion {
         std::span<const JobId> jobs;
-        bool is_first = true;
+        bool is_audited = false;  // the whole reference is, once any portion has been
     };
-    // Those that have finished or changed their state since they were listed are passed over.
-    std::optional<Error> act_on(const JobRef& ref, const Portion& portion);
+    std::optional<Error> act_on(const JobRef& ref, Portion& portion);
 
 private:
     // What has been looked up about the job or array whose turn it is.
     struct Target {
         std::vector<const JobRef*> refs;
-        const Portion* portion = nullptr;
+        Portion* portion = nullptr;
         std::optional<std::shared_ptr<const Submission>> submission;
         bool has_read_finished = false;
         bool has_too_many_finished = false;

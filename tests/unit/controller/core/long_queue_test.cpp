@@ -163,7 +163,8 @@ TEST(LargeArray, HasEachTaskThatWasRunningRequeuedOnceThoughOneEndsMeanwhile) {
     const JobId id = add_divided_array(cluster);
     ActCursor cursor(cluster.state(), PretendCluster::user(),
                      {.verb = Verb::requeue, .filter = {.jobs = {{id}}}});
-    ASSERT_TRUE(cursor.go_on(cluster.state(), cluster.now()));
+    while (cluster.state().effects().orders.empty())
+        ASSERT_TRUE(cursor.go_on(cluster.state(), cluster.now()));
     cluster.end(task(id, 320));
     while (cursor.go_on(cluster.state(), cluster.now())) cluster.settle();
     cluster.settle();
@@ -184,6 +185,27 @@ TEST(LargeArray, IsRefusedAsASmallOneIs) {
     EXPECT_EQ(refusal(Verb::hold, tasks(id, "1-320"), "ann"), Code::wrong_state);
     EXPECT_EQ(cluster.state().entry(id).tally,
               (Tally{.total = 1000, .started = 320, .running = 320}));
+}
+
+TEST(LargeArray, GetsNoSignalIfOneOfItsNodesIsOutOfContact) {
+    PretendCluster cluster(40);
+    const JobId id = add_divided_array(cluster);
+    State& state = cluster.state();
+    node_left(state, cluster.job(task(id, 320)).job.attempt.allocation.at(0).node);
+
+    const ActRequest request{.verb = Verb::signal, .filter = {.jobs = {{id}}}};
+    const ActReply reply = act(state, PretendCluster::user(), request, cluster.now());
+    EXPECT_EQ(present(reply.results.at(0).error).code, Code::unreachable);
+    EXPECT_TRUE(state.effects().orders.empty());
+}
+
+TEST(LargeArray, IsAuditedOnceThoughItsFirstJobsArePassedOver) {
+    PretendCluster cluster(40);
+    const JobId id = add_divided_array(cluster);
+    const ActRequest request{.verb = Verb::cancel,
+                             .filter = {.jobs = {{id}}, .states = {JobState::running}}};
+    act(cluster.state(), {.user = {.name = "root"}}, request, cluster.now());
+    EXPECT_EQ(cluster.state().effects().audit.size(), 1U);
 }
 
 TEST(LargeArray, IsNotReadAgainOnceItHasFinished) {
