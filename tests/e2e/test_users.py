@@ -126,6 +126,7 @@ def test_only_an_operator_acts_on_all_of_another_users_jobs(shared):
     shared.alice.run("berth cancel --all --user all", code=1)
     assert "goes with --all" in shared.run(f"berth cancel --user bob {of_bob}", code=2).stderr
 
+    assert "no user 'bbo'" in shared.run("berth cancel --all --user bbo", code=1).stderr
     shared.operator.run("berth cancel --all --user bob")
     shared.operator.run("berth release --all --user all")
     states = [shared.finished(job)["state"] for job in (of_alice, of_bob)]

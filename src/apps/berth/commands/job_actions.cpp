@@ -14,6 +14,7 @@
 #include "client/operations/jobs.h"
 #include "client/views/job_table.h"
 #include "client/views/json.h"
+#include "os/account.h"
 #include "os/clock.h"
 
 namespace berth::cli {
@@ -66,6 +67,14 @@ ActRequest request_for(Verb verb, std::vector<JobRef> jobs, const Settings& opti
     return request;
 }
 
+// Only if no job was found, since a user's jobs may outlast the account.
+void refuse_unknown_user(const Settings& options) {
+    if (!options.has_if_known("user")) return;
+    const std::string user = options.text("user").value_or("");
+    if (user == "all" || to_number(user) || find_user(user)) return;
+    fail(Code::bad_value, "there is no user " + in_quotes(user), "check the name");
+}
+
 int act_command(const CommandLine& line, Verb verb, std::string_view done) {
     // Opened late, so that a mistake in the operands is reported even if the cluster is down.
     std::unique_ptr<Cluster> opened;
@@ -79,7 +88,10 @@ int act_command(const CommandLine& line, Verb verb, std::string_view done) {
     const auto results = has_nothing_to_do
                              ? std::vector<ActResult>{}
                              : cluster().act(request_for(verb, jobs, line.settings)).results;
-    if (results.empty() && !has_nothing_to_do) remark(formatted("no job was {}", done));
+    if (results.empty() && !has_nothing_to_do) {
+        refuse_unknown_user(line.settings);
+        remark(formatted("no job was {}", done));
+    }
 
     if (line.settings.has("json")) print(json::results(results));
     int exit_code = 0;
