@@ -8,8 +8,11 @@ namespace berth {
 namespace {
 
 NodeAllocation amounts_of(const NodeAllocation& held) {
-    NodeAllocation amounts{
-        .node = held.node, .cpus = held.cpus, .tasks = held.tasks, .memory = held.memory};
+    NodeAllocation amounts{.node = held.node,
+                           .cpus = held.cpus,
+                           .tasks = held.tasks,
+                           .memory = held.memory,
+                           .threads = held.threads};
     for (const Gpu& gpu : held.gpus) amounts.gpus.push_back({.index = gpu.index});
     return amounts;
 }
@@ -17,6 +20,7 @@ NodeAllocation amounts_of(const NodeAllocation& held) {
 bool follows(const NodeAllocation& held, const NodeAllocation& previous) {
     return held.node == next_host(previous.node) && held.cpus == previous.cpus &&
            held.tasks == previous.tasks && held.memory == previous.memory &&
+           held.threads == previous.threads &&
            std::ranges::equal(held.gpus, previous.gpus, {}, &Gpu::index, &Gpu::index);
 }
 

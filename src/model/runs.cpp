@@ -5,7 +5,7 @@
 namespace berth {
 namespace {
 
-Allocation outline_of(Allocation allocation) {
+Allocation without_details(Allocation allocation) {
     for (NodeAllocation& held : allocation) {
         held.threads.clear();
         for (Gpu& gpu : held.gpus) gpu = {.uuid = gpu.uuid, .model = gpu.model, .index = gpu.index};
@@ -32,7 +32,7 @@ void keep_run(Job& job, const Outcome& outcome, JobState state) {
     if (!job.earlier_runs.empty()) job.earlier_runs.back().logs.reset();
 
     job.earlier_runs.push_back({.started = job.attempt.started.value_or(outcome.at),
-                                .allocation = outline_of(job.attempt.allocation),
+                                .allocation = without_details(job.attempt.allocation),
                                 .outcome = outcome,
                                 .state = state,
                                 .was_preempted = job.attempt.give_way_at.has_value(),

@@ -12,6 +12,8 @@ namespace {
 
 // An agent reads a file of up to 4 MiB.
 constexpr std::size_t kLargestRecord = std::size_t{3} << 20U;
+// When the controller has moved, someone may be joining its nodes again one by one.
+constexpr Seconds kLongestWaitForKeepers = std::chrono::hours{1};
 
 // The site's `history` removes finished jobs too, and those must not come back. But it cannot have
 // removed a job that ended after the restore until that long has passed.
@@ -186,20 +188,26 @@ Strings record_keepers_of(const Allocation& allocation) {
     return keepers;
 }
 
-bool is_record_expected(const State& state, AttemptId attempt, const Strings& keepers) {
+bool is_record_expected(const State& state, AttemptId attempt, const Strings& keepers,
+                        Instant now) {
+    // A keeper that is back and does not have the attempt shows that the job cannot go on.
+    const bool is_any_back = std::ranges::any_of(
+        keepers, [&](const std::string& name) { return state.spool_of(name) != nullptr; });
+    const Seconds patience = is_any_back ? Seconds{0} : kLongestWaitForKeepers;
+
     return std::ranges::any_of(keepers, [&](const std::string& name) {
         const Node* keeper = state.find_node(name);
         if (keeper == nullptr) return false;
-        return keeper->online ? is_asked_for_record(state, name, attempt) : !keeper->lost_at;
+        if (keeper->online) return is_asked_for_record(state, name, attempt);
+        return !keeper->lost_at || now - *keeper->lost_at < patience;
     });
 }
 
-// An adoption takes the attempt from the strays of all its nodes.
-void end_record_waits(State& state) {
+void end_record_waits(State& state, Instant now) {
     std::erase_if(state.record_waits(), [&](const auto& wait) {
         const auto& [node, attempt] = wait.first;
         const bool goes_on = is_asked_for_record(state, node, attempt) &&
-                             is_record_expected(state, attempt, wait.second);
+                             is_record_expected(state, attempt, wait.second, now);
         if (!goes_on && state.spool_of(node) != nullptr) state.send(node, FindRecord{attempt});
         return !goes_on;
     });

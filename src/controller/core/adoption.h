@@ -13,7 +13,7 @@
 //
 // A record grows with the job's nodes, so only the first few of them, its keepers, are sent it. The
 // others know only who those are. Such a node waits until the job has been adopted, or no keeper is
-// left to hear from, and is then asked again.
+// left to hear from, and is then asked again. While no keeper is back, it waits for an hour.
 //
 // An attempt's number tells whether the ledger has lost it or given it up. The ledger can have
 // given up only the numbers that it has itself given out. So a higher number is adopted, and any
@@ -37,9 +37,10 @@ constexpr int kAttemptsSkippedAfterRestore = 1000;
 constexpr std::size_t kMostRecordKeepers = 8;
 Strings record_keepers_of(const Allocation& allocation);
 // Whether one of these keepers may still bring the record of an attempt that has not been adopted.
-bool is_record_expected(const State& state, AttemptId attempt, const Strings& keepers);
-// Asks again each node that has been waiting for a record which is no longer expected.
-void end_record_waits(State& state);
+bool is_record_expected(const State& state, AttemptId attempt, const Strings& keepers, Instant now);
+// Asks again each waiting node whose job has been adopted, or whose keepers have been given up. Its
+// answer brings its latest report.
+void end_record_waits(State& state, Instant now);
 
 // The bytes of a LaunchRecord, for the job as its Launch shows it. Empty if it is too large.
 std::string launch_record_of(const State& state, JobView launched);

@@ -124,7 +124,7 @@ std::size_t make_round(State& state, Instant now) {
 
 void dispatch(State& state, Instant now) {
     state.store_changed_parts();
-    end_record_waits(state);
+    end_record_waits(state, now);
     std::size_t work = 0;
     do {
         work += make_round(state, now);

@@ -297,7 +297,7 @@ void node_found_record(State& state, const std::string& node, const RecordFound&
     }
 
     if (may_be_adopted(state, report, now)) {
-        if (is_record_expected(state, report.attempt, answer.record.keepers)) {
+        if (is_record_expected(state, report.attempt, answer.record.keepers, now)) {
             state.record_waits()[{node, report.attempt}] = answer.record.keepers;
             return;
         }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "controller/core/adoption.h"
 #include "controller/core/attempts.h"
 #include "controller/core/controller.h"
 #include "controller/core/host_access.h"
@@ -415,6 +416,7 @@ void AgentLinks::expire_leases() {
             const Millis heard = last_heartbeats_.try_emplace(node.name, started_).first->second;
             node_silent(state, node.name, clock_.since_boot() - heard, clock_.now());
         }
+        end_record_waits(state, clock_.now());
     });
 }
 

@@ -57,8 +57,8 @@ struct Launch {
     ShareEnforcement share_enforcement = ShareEnforcement::none;  // the agent adds it
     LaunchRecord record;
 
-    // Any node but the first is sent these two in place of the view's allocation and `addresses`.
-    // Otherwise the bytes of a job's launches would grow with the square of its nodes.
+    // Sent in place of the view's allocation and `addresses`, except to the first node and to older
+    // agents. Otherwise the bytes of a job's launches would grow with the square of its nodes.
     AllocationOutline outline;
     NodeAllocation own_allocation;
 

@@ -20,6 +20,7 @@ std::string amounts_in(const Allocation& allocation) {
     std::string text;
     for (const NodeAllocation& held : allocation) {
         text += formatted("\n{} {} {} {}", held.node, held.cpus, held.tasks, held.memory);
+        for (const int thread : held.threads) text += formatted(" thread{}", thread);
         for (const Gpu& gpu : held.gpus) text += formatted(" gpu{}", gpu.index);
     }
     return text;
@@ -51,6 +52,7 @@ TEST(AllocationOutline, GivesBackEveryNameAddressAndAmount) {
             held.cpus += now_and_then();
             held.tasks += now_and_then();
             held.memory += now_and_then();
+            held.threads.back() += now_and_then();
             held.gpus.back().index += now_and_then();
             addresses.push_back({.host = hosts[(seed + addresses.size()) % hosts.size()],
                                  .port = kDefaultPort + now_and_then()});

@@ -53,6 +53,7 @@ protected:
     void restart() {
         store->commit();
         state = std::make_unique<State>(site_, *store, 0);
+        state->follow_clock({.boot_id = "boot", .booted = kNoon}, now);
     }
 
     void greet(const std::string& node, int generation = kAgentGeneration) {
@@ -236,6 +237,8 @@ TEST_F(RestoredCluster, AWideJobsOtherNodesWaitForOneThatKeepsItsRecord) {
     now += hours{1};
     restore();
 
+    for (int number = 1; number <= 8; ++number)
+        node_silent(*state, formatted("n{}", number), hours{1}, now);
     connect("n9");
     connect("n10");
     const JobId next = add(on_gpus(4));
@@ -270,6 +273,22 @@ TEST_F(RestoredCluster, AWideJobIsStoppedOnceNoKeeperOfItsRecordIsLeft) {
               Strings{"it started after the backup, and is being stopped: it has not been adopted "
                       "from n[1-8]"});
     EXPECT_FALSE(state->find_node("n9")->has_strays);
+}
+
+TEST_F(RestoredCluster, AWideJobIsStoppedIfNoKeeperOfItsRecordIsBackInAnHour) {
+    start(9);
+    back_up();
+    add(on_nodes(9));
+    restore();
+    for (int number = 1; number <= 8; ++number)
+        node_silent(*state, formatted("n{}", number), hours{1}, now);
+
+    now += std::chrono::minutes{59};
+    connect("n9");
+    EXPECT_TRUE(stopped.empty());
+    now += std::chrono::minutes{1};
+    settle();
+    EXPECT_EQ(stopped.size(), 1U);
 }
 
 TEST_F(RestoredCluster, AJobThatWasPendingRunsOnAndFreesItsDependents) {
