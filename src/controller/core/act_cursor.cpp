@@ -119,6 +119,11 @@ bool ActCursor::go_on(State& state, Instant now) {
     return !array_.jobs.empty() || !groups_.empty() || done_ < found_.size();
 }
 
+ActReply ActCursor::take_reply() {
+    if (request_.filter.jobs.empty()) std::erase_if(reply_.results, has_finished_meanwhile);
+    return std::move(reply_);
+}
+
 void ActCursor::search(State& state, JobCursor& cursor) {
     const Action action(state, caller_, request_, {}, allowance_);
     const bool has_more = cursor.go_on(state, [&](const JobView& view) {

@@ -19,7 +19,7 @@ public:
 
     // Returns whether there is more to do. The State may change in between.
     bool go_on(State& state, Instant now);
-    ActReply take_reply() { return std::move(reply_); }
+    ActReply take_reply();
 
 private:
     // Positions in the results, of references with the same id.

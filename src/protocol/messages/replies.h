@@ -56,6 +56,11 @@ struct ActResult {
     std::optional<Error> error;
 };
 
+// For a job that was found by a search. That is no error, since nobody has named the job.
+inline bool has_finished_meanwhile(const ActResult& result) {
+    return result.error && result.error->code == Code::job_finished;
+}
+
 struct ActReply {
     std::vector<ActResult> results;  // one for each job named, or else for each one matched
     std::string cluster;

@@ -85,9 +85,10 @@ int act_command(const CommandLine& line, Verb verb, std::string_view done) {
     const std::vector<JobRef> jobs = chosen_jobs(line, cluster);
     const bool has_nothing_to_do = jobs.empty() && !line.settings.has_if_known("all");
     if (has_nothing_to_do) remark("no task has failed");
-    const auto results = has_nothing_to_do
-                             ? std::vector<ActResult>{}
-                             : cluster().act(request_for(verb, jobs, line.settings)).results;
+    auto results = has_nothing_to_do
+                       ? std::vector<ActResult>{}
+                       : cluster().act(request_for(verb, jobs, line.settings)).results;
+    if (line.operands.empty()) std::erase_if(results, has_finished_meanwhile);
     if (results.empty() && !has_nothing_to_do) {
         refuse_unknown_user(line.settings);
         remark(formatted("no job was {}", done));

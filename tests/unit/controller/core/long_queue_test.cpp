@@ -106,6 +106,18 @@ TEST_F(LongQueue, CancellingEverythingStartsNothingAndAnswersInOrder) {
         std::ranges::none_of(results, [](const auto& one) { return one.error.has_value(); }));
 }
 
+TEST_F(LongQueue, AJobThatEndsWhileEverythingIsBeingCancelledIsNoError) {
+    ActCursor cursor(state(), PretendCluster::user(), {.verb = Verb::cancel});
+    while (state().jobs().contains(last)) ASSERT_TRUE(cursor.go_on(state(), cluster.now()));
+    cluster.end({1});
+    while (cursor.go_on(state(), cluster.now())) cluster.settle();
+
+    const std::vector<ActResult> results = cursor.take_reply().results;
+    EXPECT_EQ(results.size(), kWaitingInLongQueue);
+    EXPECT_TRUE(
+        std::ranges::none_of(results, [](const auto& one) { return one.error.has_value(); }));
+}
+
 // Returns how many jobs have started meanwhile.
 std::int64_t starts_while_cancelling(PretendCluster& cluster, JobFilter filter) {
     const auto before = cluster.state().counts_of_events().started;
