@@ -66,7 +66,7 @@ def host(network):
 @pytest.fixture(scope="module")
 def quick_slurm():
     # A requeued job waits for its credential to expire, which takes two minutes by default.
-    options = ["--set", "MinJobAge=300", "--set", "KillWait=5", "--credential-life", "5"]
+    options = ["--set", "KillWait=5", "--credential-life", "5"]
     options += [
         "--set",
         "SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1",

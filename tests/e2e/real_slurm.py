@@ -25,6 +25,8 @@ def real_slurm(*options):
     if not all(shutil.which(program, path="/usr/sbin") for program in needed):
         pytest.skip(f"{' or '.join(needed)} is not installed: scripts/setup slurm")
     sandbox = ROOT / "scripts/slurm-sandbox"
+    # --tuned alone would have Slurm forget a job five seconds after its end.
+    options = ("--set", "MinJobAge=3600", *options)
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         up = subprocess.run([sandbox, "up", f"{folder}/slurm", *options], capture_output=True)
         if b"must resolve to a 127" in up.stderr:

@@ -190,7 +190,7 @@ def test_pbs_and_lsf_refuse_a_webhook(user, hooks, kind):
 
 def test_on_top_of_slurm(tmp_path, hooks):
     with (
-        real_slurm("--tuned", "--nodes", "2", "--set", "MinJobAge=300") as slurm,
+        real_slurm("--tuned", "--nodes", "2") as slurm,
         remote_host() as far,
         user_of(slurm, tmp_path) as user,
     ):

@@ -15,7 +15,7 @@ ENGINE = '[engine]\nkind = "slurm"\n'
 
 @pytest.fixture(scope="module", params=[(), ("--accounting",)], ids=["plain", "accounting"])
 def slurm(request):
-    with real_slurm("--tuned", "--nodes", "2", "--set", "MinJobAge=300", *request.param) as cluster:
+    with real_slurm("--tuned", "--nodes", "2", *request.param) as cluster:
         yield cluster
 
 

@@ -15,7 +15,7 @@ import scripts
 
 @pytest.fixture(scope="module")
 def slurm():
-    with real_slurm("--tuned", "--nodes", "2", "--set", "MinJobAge=300") as cluster:
+    with real_slurm("--tuned", "--nodes", "2") as cluster:
         yield cluster
 
 

@@ -92,7 +92,7 @@ def test_through_the_command(lab, monkeypatch):
 
 def test_on_top_of_slurm(tmp_path, monkeypatch):
     with (
-        real_slurm("--tuned", "--nodes", "2", "--set", "MinJobAge=300") as slurm,
+        real_slurm("--tuned", "--nodes", "2") as slurm,
         user_of(slurm, tmp_path) as user,
     ):
         become(user, monkeypatch)
