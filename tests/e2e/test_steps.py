@@ -1,8 +1,10 @@
 """srun's steps, and their kin in the other dialects, on two emulated nodes."""
 
 import hashlib
+import os
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -320,6 +322,21 @@ def test_a_slow_reader_gets_all_that_a_task_and_its_helpers_wrote(pair):
     pair.open_gate()
     let_pass(pair, "3s")
     assert (len(step.communicate()[0]), step.returncode) == (1180000, 0)
+
+
+def test_a_helper_has_its_full_time_once_a_slow_reader_has_caught_up(pair):
+    # The shepherd is stopped until the helper's time has run out, and the reader has caught up.
+    program = "exec > >(cat); echo $PPID >shepherd; head -c 1180000 /dev/zero; touch written"
+    step = pair.start(["srun", "bash", "-c", program], stdout=subprocess.PIPE)
+    wait_for((pair.work / "written").exists)
+    let_pass(pair, "1s")
+    shepherd = int(pair.read("shepherd"))
+    os.kill(shepherd, signal.SIGSTOP)
+    with ThreadPoolExecutor() as threads:
+        reading = threads.submit(step.communicate)
+        let_pass(pair, "1s")
+        os.kill(shepherd, signal.SIGCONT)
+        assert (len(reading.result()[0]), step.returncode) == (1180000, 0)
 
 
 def let_pass(user, duration):

@@ -147,6 +147,8 @@ private:
             take_connection(std::move(*handed_over_));
             handed_over_.reset();
         }
+        // Before the client's acknowledgements are heard, which end the wait for it.
+        put_off_sweep_for_reader();
         hear_client();
         hear_pmix();
         observers_.advance(
@@ -171,9 +173,12 @@ private:
         return !finished_ || client_.open() || step_server_;
     }
 
-    void sweep_when_due() {
+    void put_off_sweep_for_reader() {
         if (sweep_at_ && collector_.held_up() && collector_.bytes_sent() < last_straggling_byte_)
             sweep_at_ = Deadline(kStragglersTime);
+    }
+
+    void sweep_when_due() {
         if (!take_if_passed(sweep_at_)) return;
         if (!start_.work.remote_shell) StepTasks::kill_all();
         collector_.stop_waiting();
