@@ -100,6 +100,8 @@ bench: all
 
 soak: all
 	@scripts/setup test
+	@cmake --preset default -DBERTH_TESTS=ON >/dev/null
+	@cmake --build --preset default --target real-timers
 	@bench/soak
 
 install: all

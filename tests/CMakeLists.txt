@@ -41,6 +41,8 @@ endif()
 add_library(nss_directory SHARED directory_stand_in.cpp)
 set_target_properties(nss_directory PROPERTIES SOVERSION 2 LIBRARY_OUTPUT_DIRECTORY nvml)
 
+add_library(real-timers SHARED real_timers.cpp)
+
 # Without libfuse, the tests of a standby controller are skipped.
 pkg_check_modules(fuse3 IMPORTED_TARGET fuse3>=3.3)
 if(fuse3_FOUND)
@@ -89,5 +91,5 @@ if(BERTH_FUZZ)
   target_link_libraries(fuzzer PRIVATE fuzz-targets -fsanitize=fuzzer)
 endif()
 
-add_custom_target(tests DEPENDS fill-state fuzz-targets fault-sim fault-sim-planted scheduler-bench packing-bench unit-tests nvidia-ml nss_directory berth berthd berth-supervisor
+add_custom_target(tests DEPENDS fill-state fuzz-targets fault-sim fault-sim-planted scheduler-bench packing-bench unit-tests nvidia-ml nss_directory real-timers berth berthd berth-supervisor
   berth-web $<TARGET_NAME_IF_EXISTS:berth-pmix> $<TARGET_NAME_IF_EXISTS:storage-stand-in>)

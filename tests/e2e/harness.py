@@ -53,6 +53,14 @@ def wait_for(condition, what="the condition", patience=PATIENCE):
     return value
 
 
+def faketime_preload():
+    """The value of LD_PRELOAD with which a daemon's date can be set."""
+    libraries = sorted(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"))
+    if not libraries:
+        pytest.skip("libfaketime is not installed")
+    return f"{BUILD}/tests/libreal-timers.so:{libraries[0]}"
+
+
 def is_alive(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"

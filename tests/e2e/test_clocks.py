@@ -1,10 +1,9 @@
 """The date is stepped under running jobs."""
 
-import glob
 import subprocess
 
 import pytest
-from harness import SITE, wait_for
+from harness import SITE, faketime_preload, wait_for
 
 QOS = """
 [scheduling]
@@ -24,16 +23,15 @@ class Date:
     """That of the daemons which are started with `env`, and of their jobs' supervisors."""
 
     def __init__(self, folder):
-        libraries = glob.glob("/usr/lib/*/faketime/libfaketime.so.1")
-        if not libraries:
-            pytest.skip("libfaketime is not installed")
         self.file = folder / "offset"
         self.step("+0")
         self.env = {
-            "LD_PRELOAD": libraries[0],
+            "LD_PRELOAD": faketime_preload(),
             "FAKETIME_TIMESTAMP_FILE": str(self.file),
             "FAKETIME_NO_CACHE": "1",
             "DONT_FAKE_MONOTONIC": "1",
+            # Or stat() takes a lock that all share, and a job may be stopped while it holds that.
+            "NO_FAKE_STAT": "1",
             "ASAN_OPTIONS": "verify_asan_link_order=0",
         }
         self.holder = None

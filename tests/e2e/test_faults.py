@@ -1,6 +1,5 @@
 """Faults among several hosts, under jobs that span them."""
 
-import glob
 import os
 import signal
 import socket
@@ -9,7 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import PATIENCE, is_alive, wait_for
+from harness import PATIENCE, faketime_preload, is_alive, wait_for
 
 QUICK = 'contact_timeout = "3s"\nkill_grace = "1s"\n'
 
@@ -133,13 +132,10 @@ def test_a_killed_supervisor_ends_the_job_on_every_node(network, which):
 
 @pytest.mark.parametrize("offset", ["-400d", "+400d"])
 def test_clocks_may_differ(network, offset):
-    libraries = glob.glob("/usr/lib/*/faketime/libfaketime.so.1")
-    if not libraries:
-        pytest.skip("libfaketime is not installed")
     (head,) = network.cluster(QUICK + 'lease = "30s"\n', nodes=0)
     gpu1 = network.add("gpu1")
-    gpu1.env |= {"LD_PRELOAD": libraries[0], "FAKETIME": offset, "DONT_FAKE_MONOTONIC": "1"}
-    gpu1.env["ASAN_OPTIONS"] = "verify_asan_link_order=0"
+    gpu1.env |= {"LD_PRELOAD": faketime_preload(), "FAKETIME": offset, "DONT_FAKE_MONOTONIC": "1"}
+    gpu1.env |= {"NO_FAKE_STAT": "1", "ASAN_OPTIONS": "verify_asan_link_order=0"}
     gpu1.join(head)
     head.alice.run("berth run --time 1s -- sleep 600", code=143)
     assert 1 <= head.show(1)["elapsed_s"] < 10
