@@ -68,7 +68,7 @@ std::shared_ptr<Fd> start_watchdog(const Home& home) {
     return std::make_shared<Fd>(std::move(pipe.write));
 }
 
-// Each line is the timeout in seconds, which a reload may change.
+// Each line on the pipe is the timeout in seconds, which a reload may change.
 void tell_watchdog(const std::shared_ptr<Fd>& pipe, TaskLoop& loop,
                    const std::function<Seconds()>& timeout) {
     write_all(pipe->get(), formatted("{}\n", timeout().count()));

@@ -61,7 +61,7 @@ struct Submission {
     // The submission was adopted after a restore, so its script and environment are not known.
     bool lacks_payload = false;
     // Set when a large array's last task ends, so that its tasks need not be read to count them.
-    // It is out of date while the array has unfinished tasks again.
+    // The count is out of date while the array has unfinished tasks again.
     std::optional<int> succeeded_tasks;
 
     Strings queues() const;

@@ -25,7 +25,7 @@ struct WrapperPart {
     std::string directives;  // whole #SBATCH lines, which win over the script's
     std::string before;      // runs before the script starts
     std::string beside;      // runs just after it has started, as the process $berth_pid
-    std::string awaited;     // waits for what it has left running, and is woken by signals
+    std::string awaited;     // waits for the script's leftover processes; signals still count
     std::string after;       // runs after all that, with Slurm's signals ignored
     std::string launcher;    // words of sh, for a program that runs first and becomes the script
 };

@@ -24,8 +24,8 @@ public:
 private:
     // Positions in the results, of references with the same id.
     using Group = std::vector<std::size_t>;
-    // One reference that means too many of an array's jobs for one stretch. All are checked before
-    // any is acted on, so that the reference is refused as a whole, like any other.
+    // A reference that means too many of an array's jobs for one stretch. All those jobs are
+    // checked before any is acted on, so that the reference is refused as a whole, like any other.
     struct LargeArray {
         std::size_t result = 0;  // its position
         std::vector<JobId> jobs;

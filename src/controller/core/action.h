@@ -47,7 +47,7 @@ public:
     std::optional<Error> obstacle_among(const JobRef& ref, std::span<const JobId> jobs);
     struct Portion {
         std::span<const JobId> jobs;
-        bool is_audited = false;  // the whole reference is, once any portion has been
+        bool is_audited = false;  // one line in the audit log covers all the portions
     };
     std::optional<Error> act_on(const JobRef& ref, Portion& portion);
 

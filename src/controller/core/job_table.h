@@ -27,6 +27,7 @@ public:
     // For a walk through the queue. A packed job is not unpacked, but written into `spare`, which
     // must be a Job that nothing else has changed.
     const Job& peek(JobId id, Job& spare) const;
+    // The same for a caller that knows all that the packed job says.
     static const Job& unpack_into(Job& spare, JobId id, bool is_held);
     // A job that is not packed stays at its address until it is next put or erased.
     bool is_packed(JobId id) const;

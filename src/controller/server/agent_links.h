@@ -84,7 +84,7 @@ private:
     // What the launches of one attempt have in common.
     struct CommonLaunch {
         Launch launch;
-        // Also by the address under which the receiver knows this host. Filled in when needed.
+        // By form, and by the receiver's address for this host. Each is encoded when first needed.
         std::map<std::pair<LaunchForm, std::string>, std::string> encodings;
     };
 

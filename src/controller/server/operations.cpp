@@ -34,7 +34,7 @@ bool concerns_everyone(Operation operation) {
            operation == Operation::hand_over;
 }
 
-// The other operations succeed when they are done twice.
+// Whether the request's effect is there already, for the operations that fail when done twice.
 bool is_done_already(const State& state, const AdminRequest& request) {
     const auto has_joined = [&](const std::string& name) {
         const Node* node = state.find_node(name);
